@@ -1,0 +1,175 @@
+/* The tape: the shared memory that the agent writes and the companion reads. It crosses a binary boundary but is not
+ * a public interface: both sides must come from one build, which `version` checks.
+ *
+ * The writer can die at any instruction, so whatever changes is either one atomic word or a slot (see tape/tape.h).
+ * Pages are committed when first touched, so the capacities below bound memory rather than set it.
+ * Times are CLOCK_MONOTONIC nanoseconds. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    TAPE_NAMES = 16384,
+    TAPE_NODES = 262144,
+    TAPE_LIVE = 8192,
+    TAPE_RECENT = 8192,
+    TAPE_RECENT_HISTORY = 2048, /* how much of `recent` keeps its names outside a recording */
+    TAPE_THREADS = 256,
+    TAPE_GC_CALLS = 64,
+    TAPE_CLASSES = 50,
+    TAPE_PAUSES = 2048,
+    TAPE_POINTS = 1024,
+    TAPE_INCIDENTS = 4,
+    TAPE_FLAGS = 40,
+    TAPE_MOST_FRAMES = 1024,
+    TAPE_SETTINGS_BYTES = 131072,
+};
+
+/* The descriptors with which the companion is started. */
+enum { TAPE_DESCRIPTOR = 3, TAPE_SOCKET_DESCRIPTOR = 4 };
+
+/* Names a slot and the generation of its contents, so that a reused slot is noticed. 0 is nothing. */
+typedef uint32_t tape_ref;
+enum { TAPE_REF_INDEX_BITS = 18 };
+
+/* A stamp, then the record, as words. */
+#define TAPE_SLOT(type)                                                                                                \
+    struct {                                                                                                           \
+        _Atomic uint32_t words[1 + sizeof(type) / sizeof(uint32_t)];                                                   \
+    }
+
+/* NUL-separated modified UTF-8. A method is its class signature, name, source file and descriptor; a class or a
+ * thread is one field. */
+struct tape_name {
+    char text[380];
+};
+
+/* A frame and its caller. A stack is the reference to its leaf. */
+struct tape_node {
+    tape_ref caller, method;
+    int32_t line;
+};
+
+enum {
+    TAPE_SAMPLE_TRUNCATED = 1,    /* the stack was deeper than sampling.max_depth */
+    TAPE_SAMPLE_GARBAGE_SITE = 2, /* recent objects from this place all died young */
+};
+
+/* Something that happened on a stack. Each table of them says what `value` and `detail` hold. */
+struct tape_sample {
+    int64_t time_ns, value, detail, thread_id;
+    tape_ref stack, class_name, thread_name;
+    uint32_t flags;
+};
+
+enum tape_cause { TAPE_CAUSE_OTHER, TAPE_CAUSE_EXPLICIT, TAPE_CAUSE_METASPACE };
+enum tape_pause_kind { TAPE_PAUSE_UNKNOWN, TAPE_PAUSE_YOUNG, TAPE_PAUSE_FULL, TAPE_PAUSE_PHASE };
+
+struct tape_pause {
+    int64_t start_ns, end_ns;
+    int64_t heap_bytes; /* in use afterwards; 0 if not known */
+    float fullness;     /* of the heap or of its old generation, whichever is fuller */
+    uint16_t kind, cause;
+};
+
+/* The watchdog's view of the time since the point before. */
+struct tape_point {
+    int64_t time_ns, heap_bytes, rss_bytes;
+    float lost_share;              /* to GC, by either signal */
+    float gc_cores, process_cores; /* gc_cores is measured for concurrent collectors only */
+    float fullness;
+};
+
+enum tape_reason { TAPE_REASON_THRASHING, TAPE_REASON_OOM };
+enum tape_signal { TAPE_SIGNAL_NONE, TAPE_SIGNAL_PAUSES, TAPE_SIGNAL_LONG_PAUSE, TAPE_SIGNAL_CONCURRENT };
+
+struct tape_incident {
+    int64_t start_ns, start_wall_ns, end_ns; /* end_ns is when the time box is due to end */
+    uint32_t reason, signal;
+    float lost_share;
+    uint32_t first_recent; /* recent_count at the start */
+};
+
+enum tape_exhausted { TAPE_EXHAUSTED_HEAP, TAPE_EXHAUSTED_METASPACE, TAPE_EXHAUSTED_THREADS, TAPE_EXHAUSTED_OTHER };
+enum tape_sampler { TAPE_SAMPLER_ALWAYS, TAPE_SAMPLER_TIME_BOX, TAPE_SAMPLER_TAKEN, TAPE_SAMPLER_UNSUPPORTED };
+
+/* Bits of `ending`. */
+enum {
+    TAPE_ENDING_VM_DEATH = 1, /* an orderly end, SIGTERM included */
+    TAPE_ENDING_STATUS = 2,   /* exit_status is known */
+    TAPE_ENDING_HALT = 4,     /* by Runtime.halt, which skips shutdown hooks */
+    TAPE_ENDING_C_EXIT = 8,   /* exit() ran its handlers */
+};
+
+/* Written before the companion starts, and never again. */
+struct tape_origin {
+    int64_t pid, start_ns, start_wall_ns, max_heap_bytes;
+    uint64_t seed; /* makes incident ids */
+    uint32_t is_concurrent, has_counters;
+    char vm_name[96], vm_version[96], collector[32];
+    struct tape_flag {
+        char name[40];
+        int64_t value;
+        uint32_t is_boolean;
+    } flags[TAPE_FLAGS];
+    char command[16384]; /* for finding the job's name; it never leaves memory */
+    _Alignas(8) unsigned char settings[TAPE_SETTINGS_BYTES];
+};
+
+/* Written by the agent. */
+struct tape_state {
+    _Atomic int64_t pause_since_ns; /* 0 outside a pause */
+    _Atomic int64_t paused_ns;      /* in all */
+    _Atomic uint32_t pause_count, point_count, sparse_point_count, recent_count, gc_call_count;
+    _Atomic uint32_t live_extent;     /* no slot of `live` from here on has been used */
+    _Atomic int64_t proven_before_ns; /* a live sample older than this has outlived a collection able to clear it */
+    _Atomic uint32_t sampler;
+    _Atomic int64_t interval_bytes;
+    _Atomic uint32_t lost_stacks, lost_live;
+    _Atomic int64_t sampling_cpu_ns, threads_cpu_ns, process_cpu_ns, callback_ns, probe_count;
+
+    _Atomic uint32_t incidents_opened, incidents_closed;
+    _Atomic int64_t evidence_ns; /* when thread stacks and the histogram were last completed */
+    _Atomic uint32_t thread_total, histogram_is_partial;
+    _Atomic uint32_t is_thrashing, is_under_pressure;
+    _Atomic uint32_t growth_marks; /* raised when the heap has moved enough to be worth a note of who holds it */
+    _Atomic int64_t rss_bytes, metaspace_bytes, loaded_classes;
+    _Atomic uint32_t oom_count, oom_exhausted;
+    _Atomic uint32_t oom_holds; /* raised when `live` is being held as it was at an error, for the companion to read */
+    _Atomic int64_t oom_ns;
+    _Atomic uint32_t ending;
+    _Atomic int32_t exit_status;
+};
+
+/* Written by the companion, so that the agent can wait for it and a successor can take over from it. */
+struct tape_progress {
+    _Atomic uint32_t partials_done, finals_done; /* incident numbers */
+    _Atomic uint32_t oom_holds_seen, ooms_reported;
+    _Atomic uint32_t has_checkpoint, end_is_handled;
+};
+
+struct tape {
+    uint64_t version;
+    struct tape_origin origin;
+    struct tape_state state;
+    struct tape_progress progress;
+
+    /* Rings: record n is in slot n % capacity, stamped n + 1. */
+    TAPE_SLOT(struct tape_incident) incidents[TAPE_INCIDENTS];
+    TAPE_SLOT(struct tape_pause) pauses[TAPE_PAUSES];
+    TAPE_SLOT(struct tape_point) points[TAPE_POINTS], sparse_points[TAPE_POINTS];
+    TAPE_SLOT(struct tape_sample) recent[TAPE_RECENT]; /* value: the bytes it stands for; detail: the object's size */
+    TAPE_SLOT(struct tape_sample) gc_calls[TAPE_GC_CALLS]; /* value: time inside System.gc() */
+
+    /* Tables: a slot with any stamp is in use. */
+    TAPE_SLOT(struct tape_sample) live[TAPE_LIVE];       /* as `recent` */
+    TAPE_SLOT(struct tape_sample) threads[TAPE_THREADS]; /* detail: the JVMTI thread state */
+    TAPE_SLOT(struct tape_sample) classes[TAPE_CLASSES]; /* value: bytes; detail: instances */
+    TAPE_SLOT(struct tape_sample) failure[1];            /* the last OutOfMemoryError's thread */
+    TAPE_SLOT(struct tape_sample) halt[1];               /* the caller of Runtime.halt */
+
+    /* Stamped with their tape_ref. */
+    TAPE_SLOT(struct tape_name) names[TAPE_NAMES];
+    TAPE_SLOT(struct tape_node) nodes[TAPE_NODES];
+};

@@ -1,0 +1,131 @@
+/* The entry points. Whatever fails here is logged, and the JVM goes on as if the agent were absent. */
+#include "agent/agent.h"
+
+#include "agent/endings.h"
+#include "agent/natives.h"
+#include "agent/pauses.h"
+#include "agent/service.h"
+#include "agent/watchdog.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/redact.h"
+#include "jvm/heap.h"
+#include "sampler/alloc.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct agent agent;
+
+static void log_problem(const char *message, void *context) {
+    (void)context;
+    log_warning("%s (going on with the default)", message);
+}
+
+/* By the tape's mapping rather than by a variable, so that a second copy of the library is noticed too. */
+static bool is_already_loaded(void) {
+    FILE *maps = agent.tape ? NULL : fopen("/proc/self/maps", "re");
+    bool found = agent.tape != NULL;
+    for (char line[512]; maps && !found && fgets(line, sizeof line, maps);)
+        found = strstr(line, "memfd:" TAPE_MEMFD_NAME);
+    if (maps) fclose(maps);
+    return found;
+}
+
+static void log_rule(void) {
+    static const char *const SAMPLING[] = {
+        [TAPE_SAMPLER_ALWAYS] = "",
+        [TAPE_SAMPLER_TIME_BOX] = "; no allocation history, as sampling.always_on is off",
+        [TAPE_SAMPLER_TAKEN] = "; no allocation history, as another agent holds the JVM's sampler",
+        [TAPE_SAMPLER_UNSUPPORTED] = "; no allocation history, which needs JDK 11 or later",
+    };
+    const struct config *config = &agent.config;
+    char destination[512];
+    redact_url(destination, sizeof destination,
+               *config->upload.url ? config->upload.url : "the spool (see `thrashcam list`)");
+    log_info("watching %s: %g%% of %s lost to GC, or one pause of %s, starts a %s profile, at most every %s; reports "
+             "go to %s%s",
+             agent.tape->origin.collector, config->trigger.gc_percent, text_duration(config->trigger.window_ns).text,
+             text_duration(config->trigger.max_pause_ns).text, text_duration(config->profile.duration_ns).text,
+             text_duration(config->trigger.cooldown_ns).text, destination,
+             SAMPLING[agent.tape->state.sampler % COUNT_OF(SAMPLING)]);
+}
+
+static bool enable_events(struct error *error) {
+    static const jvmtiEvent EVENTS[] = {JVMTI_EVENT_GARBAGE_COLLECTION_FINISH, JVMTI_EVENT_GARBAGE_COLLECTION_START,
+                                        JVMTI_EVENT_VM_DEATH, JVMTI_EVENT_RESOURCE_EXHAUSTED,
+                                        JVMTI_EVENT_NATIVE_METHOD_BIND};
+    for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
+        if (!jvm_set_event(&agent.jvm, EVENTS[i], true))
+            return error_set(error, ERROR_FAILED, "the JVM refuses JVMTI event %d", EVENTS[i]);
+    }
+    return true;
+}
+
+static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
+    (void)jvmti;
+    (void)thread;
+    jvm_describe(&agent.jvm, jni);
+    heap_open(&agent.jvm);
+    /* Only now, and not at load, so that an agent that needs the sampler to start never fails for want of it. */
+    alloc_open(&agent.jvm, agent.config.sampling.overhead_percent / 100, agent.config.sampling.always_on);
+    endings_watch_exit();
+    struct error error;
+    if (service_start(jni, &error) && enable_events(&error) && watchdog_start(&error)) {
+        log_rule();
+    } else {
+        log_warning("%s; this JVM is not being watched", error.message);
+    }
+}
+
+static bool set_callbacks(struct error *error) {
+    jvmtiEventCallbacks callbacks = {
+        .VMInit = on_vm_init,
+        .VMDeath = endings_on_vm_death,
+        .ResourceExhausted = endings_on_exhausted,
+        .GarbageCollectionStart = pauses_on_start,
+        .GarbageCollectionFinish = pauses_on_finish,
+        .NativeMethodBind = natives_on_bind,
+        .ThreadStart = alloc_on_thread_start,
+        .SampledObjectAlloc = alloc_on_sample,
+    };
+    jvmtiEnv *jvmti = agent.jvm.jvmti;
+    bool ok = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE &&
+              jvm_set_event(&agent.jvm, JVMTI_EVENT_VM_INIT, true);
+    return ok || error_set(error, ERROR_FAILED, "the JVM refuses JVMTI callbacks");
+}
+
+static bool open_tape(struct error *error) {
+    _Static_assert(sizeof agent.config <= TAPE_SETTINGS_BYTES, "the tape must hold the settings");
+    agent.tape = tape_create(&agent.tape_fd, error);
+    if (!agent.tape) return false;
+    struct tape_origin *origin = &agent.tape->origin;
+    origin->pid = getpid();
+    origin->start_ns = clock_now_ns();
+    origin->start_wall_ns = clock_wall_ns();
+    origin->seed = random_seed();
+    memcpy(origin->settings, &agent.config, sizeof agent.config);
+    agent.jvm.tape = agent.tape;
+    agent.jvm.max_depth = (int)agent.config.sampling.max_depth;
+    agent.jvm.intern = intern_new(agent.tape, error);
+    return agent.jvm.intern != NULL;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): JVMTI fixes the signature.
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
+    (void)reserved;
+    if (is_already_loaded()) {
+        log_warning("the agent is given twice; the second one and its options are ignored");
+        return JNI_OK;
+    }
+    struct config_sources sources = {.environment = environ, .agent_options = options};
+    config_load(&agent.config, &sources, &(struct config_problems){.report = log_problem});
+    log_set_level((enum log_level)agent.config.log.level);
+    struct error error;
+    if (!jvm_open(&agent.jvm, vm, &error) || !open_tape(&error) || !set_callbacks(&error)) {
+        log_warning("%s; this JVM is not being watched", error.message);
+    }
+    return JNI_OK;
+}

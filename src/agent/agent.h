@@ -1,0 +1,14 @@
+/* What the agent's parts share. There is one agent in a process. Its fields are set by VMInit and constant after. */
+#pragma once
+
+#include "config/config.h"
+#include "jvm/jvm.h"
+
+struct agent {
+    struct config config;
+    struct jvm jvm;
+    struct tape *tape;
+    int tape_fd;
+};
+
+extern struct agent agent;

@@ -1,0 +1,103 @@
+#include "agent/endings.h"
+
+#include "agent/agent.h"
+#include "agent/link.h"
+#include "agent/service.h"
+#include "agent/watchdog.h"
+#include "base/clock.h"
+#include "jvm/heap.h"
+#include "jvm/stacks.h"
+#include "sampler/live.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LEAST_STACK_GAP_NS (100 * NS_PER_MS)
+#define EVIDENCE_WAIT_NS (500 * NS_PER_MS)
+#define COMPANION_WAIT_NS NS_PER_S
+#define NAP_NS NS_PER_MS
+
+static atomic_bool is_noting;
+static int64_t noted_ns, next_evidence_ns; /* belong to the thread that is noting */
+
+static enum tape_exhausted classify(jint flags, const char *description) {
+    if (flags & JVMTI_RESOURCE_EXHAUSTED_THREADS) return TAPE_EXHAUSTED_THREADS;
+    if (description && (strstr(description, "Metaspace") || strstr(description, "class space")))
+        return TAPE_EXHAUSTED_METASPACE;
+    return flags & JVMTI_RESOURCE_EXHAUSTED_JAVA_HEAP ? TAPE_EXHAUSTED_HEAP : TAPE_EXHAUSTED_OTHER;
+}
+
+/* The end of PID 1 kills every other process in its container. */
+static bool companion_dies_with_us(void) {
+    return getpid() == 1;
+}
+
+static void await_companion(const _Atomic uint32_t *progress, uint32_t wanted) {
+    int64_t deadline_ns = clock_now_ns() + COMPANION_WAIT_NS;
+    link_wake();
+    while (*progress != wanted && link_is_up() && clock_now_ns() < deadline_ns) clock_sleep(NAP_NS);
+}
+
+/* The failing thread waits, because once it goes on it may free the heap or end the JVM. */
+static void await_evidence(int64_t now_ns) {
+    struct tape_state *state = &agent.tape->state;
+    int64_t deadline_ns = now_ns + EVIDENCE_WAIT_NS;
+    if (state->sampler != TAPE_SAMPLER_ALWAYS) deadline_ns += agent.config.profile.histogram_timeout_ns;
+    service_ask(SERVICE_EVIDENCE);
+    while (state->evidence_ns < now_ns && clock_now_ns() < deadline_ns) clock_sleep(NAP_NS);
+}
+
+static void note_failure(JNIEnv *jni, int64_t now_ns) {
+    static uint32_t number;
+    struct tape *tape = agent.tape;
+    noted_ns = now_ns;
+    heap_note_metaspace(&tape->state);
+    stacks_record_caller(&agent.jvm, jni, (struct tape_sample){.time_ns = now_ns}, tape->failure[0].words, ++number);
+    if (now_ns < next_evidence_ns) {
+        live_sweep(jni);
+        return;
+    }
+    next_evidence_ns = now_ns + agent.config.profile.duration_ns + agent.config.trigger.cooldown_ns;
+    live_hold(jni);
+    watchdog_wake();
+    await_evidence(now_ns);
+    if (companion_dies_with_us()) await_companion(&tape->progress.oom_holds_seen, tape->state.oom_holds);
+}
+
+void JNICALL endings_on_exhausted(jvmtiEnv *jvmti, JNIEnv *jni, jint flags, const void *reserved,
+                                  const char *description) {
+    (void)reserved;
+    struct tape_state *state = &agent.tape->state;
+    int64_t now_ns = clock_now_ns();
+    /* Older JVMs post this on compiler threads too, which throw nothing and must not use JNI. */
+    jint frames = 0;
+    if ((*jvmti)->GetFrameCount(jvmti, NULL, &frames) != JVMTI_ERROR_NONE) return;
+    bool is_first = frames > 0 && !(*jni)->ExceptionCheck(jni) && !atomic_exchange(&is_noting, true);
+    state->oom_exhausted = classify(flags, description);
+    state->oom_ns = now_ns;
+    state->oom_count++;
+    if (!is_first) return;
+    if (!noted_ns || now_ns - noted_ns >= LEAST_STACK_GAP_NS) note_failure(jni, now_ns);
+    is_noting = false;
+}
+
+void JNICALL endings_on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
+    (void)jvmti;
+    (void)jni;
+    struct tape *tape = agent.tape;
+    tape->state.process_cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    tape->state.ending |= TAPE_ENDING_VM_DEATH;
+    service_park();
+    /* A checkpoint left behind by a healthy exit would be delivered as a death. */
+    bool has_loose_ends = tape->progress.has_checkpoint || tape->progress.finals_done != tape->state.incidents_opened;
+    if (has_loose_ends && companion_dies_with_us()) await_companion(&tape->progress.end_is_handled, 1);
+}
+
+static void note_exit(void) {
+    if (getpid() == agent.tape->origin.pid) agent.tape->state.ending |= TAPE_ENDING_C_EXIT;
+}
+
+void endings_watch_exit(void) {
+    atexit(note_exit);
+}

@@ -1,0 +1,11 @@
+/* What the agent does when the JVM runs out of something, or ends in a way that runs a callback. These only add to the
+ * tape: the companion reports without them. They run on application threads, call no Java, and bound every wait. */
+#pragma once
+
+#include <jvmti.h>
+
+void JNICALL endings_on_exhausted(jvmtiEnv *jvmti, JNIEnv *jni, jint flags, const void *reserved,
+                                  const char *description);
+void JNICALL endings_on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni);
+/* Notes a call of exit() that bypasses VMDeath, as when a program that embeds the JVM ends. */
+void endings_watch_exit(void);

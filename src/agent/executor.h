@@ -1,0 +1,20 @@
+/* The single slot: when a recording starts and ends, and the cooldown after it. Pure; the watchdog alone uses it. */
+#pragma once
+
+#include "thrashcam/tape_layout.h"
+
+#include <stdbool.h>
+
+enum executor_answer { EXECUTOR_STARTED, EXECUTOR_JOINED, EXECUTOR_COOLING };
+
+struct executor {
+    int64_t duration_ns, cooldown_ns;
+    bool is_recording;
+    int64_t end_ns;
+    /* Apart, so that a report of thrashing does not silence the first OutOfMemoryError after it. */
+    int64_t quiet_thrashing_until_ns, quiet_oom_until_ns;
+};
+
+enum executor_answer executor_trigger(struct executor *executor, enum tape_reason reason, int64_t now_ns);
+/* True once for each recording, when its time is up. */
+bool executor_expire(struct executor *executor, int64_t now_ns);

@@ -1,0 +1,11 @@
+/* The agent's hold on its companion process: starting it, restarting it, and waking it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* For the watchdog alone: starts a companion if there is none, with back-off between tries. */
+void link_maintain(int64_t now_ns);
+/* These two never block, and are safe on any thread. */
+void link_wake(void);
+bool link_is_up(void);

@@ -1,0 +1,90 @@
+#include "agent/natives.h"
+
+#include "agent/agent.h"
+#include "base/clock.h"
+#include "jvm/stacks.h"
+
+#include <string.h>
+
+/* Under -XX:+DisableExplicitGC the call returns at once, and is not worth a stack. */
+#define LEAST_GC_CALL_NS (100 * NS_PER_US)
+enum { HALT_FRAMES = 4 };
+
+typedef void(JNICALL *gc_function)(JNIEnv *, jobject);
+typedef void(JNICALL *halt_function)(JNIEnv *, jclass, jint);
+
+static _Atomic(gc_function) original_gc;
+static _Atomic(halt_function) original_halt;
+static atomic_int threads_in_gc;
+static atomic_bool gc_was_called;
+
+static bool method_is(jvmtiEnv *jvmti, jmethodID method, const char *class_signature, const char *name,
+                      const char *descriptor) {
+    char *found_name = NULL;
+    char *found_descriptor = NULL;
+    char *found_signature = NULL;
+    jclass type = NULL;
+    bool matches = (*jvmti)->GetMethodName(jvmti, method, &found_name, &found_descriptor, NULL) == JVMTI_ERROR_NONE &&
+                   strcmp(found_name, name) == 0 && strcmp(found_descriptor, descriptor) == 0 &&
+                   (*jvmti)->GetMethodDeclaringClass(jvmti, method, &type) == JVMTI_ERROR_NONE &&
+                   (*jvmti)->GetClassSignature(jvmti, type, &found_signature, NULL) == JVMTI_ERROR_NONE &&
+                   strcmp(found_signature, class_signature) == 0;
+    jvm_release(&agent.jvm, found_name);
+    jvm_release(&agent.jvm, found_descriptor);
+    jvm_release(&agent.jvm, found_signature);
+    return matches;
+}
+
+static void JNICALL wrap_gc(JNIEnv *jni, jobject runtime) {
+    int64_t start_ns = clock_now_ns();
+    threads_in_gc++;
+    original_gc(jni, runtime);
+    threads_in_gc--;
+    struct tape_sample call = {.time_ns = start_ns, .value = clock_now_ns() - start_ns};
+    if (call.value < LEAST_GC_CALL_NS) return;
+    gc_was_called = true;
+    uint32_t number = agent.tape->state.gc_call_count++;
+    stacks_record_caller(&agent.jvm, jni, call, agent.tape->gc_calls[number % TAPE_GC_CALLS].words, number + 1);
+}
+
+/* System.exit ends up in the same native method, after the shutdown hooks. */
+static bool is_called_by_runtime_halt(jvmtiEnv *jvmti) {
+    jvmtiFrameInfo frames[HALT_FRAMES];
+    jint count = 0;
+    if ((*jvmti)->GetStackTrace(jvmti, NULL, 0, HALT_FRAMES, frames, &count) != JVMTI_ERROR_NONE) return false;
+    for (jint i = 0; i < count; i++) {
+        if (method_is(jvmti, frames[i].method, "Ljava/lang/Runtime;", "halt", "(I)V")) return true;
+    }
+    return false;
+}
+
+static void JNICALL wrap_halt(JNIEnv *jni, jclass shutdown, jint status) {
+    struct tape *tape = agent.tape;
+    tape->state.exit_status = status;
+    tape->state.ending |= TAPE_ENDING_STATUS;
+    if (is_called_by_runtime_halt(agent.jvm.jvmti)) {
+        stacks_record_caller(&agent.jvm, jni, (struct tape_sample){.time_ns = clock_now_ns()}, tape->halt[0].words, 1);
+        tape->state.ending |= TAPE_ENDING_HALT;
+    }
+    original_halt(jni, shutdown, status);
+}
+
+/* Two threads can bind one method at once, and another agent may have wrapped it; ours is never the original. */
+void JNICALL natives_on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, void *address,
+                             void **new_address) {
+    (void)jni;
+    (void)thread;
+    if (method_is(jvmti, method, "Ljava/lang/Runtime;", "gc", "()V")) {
+        gc_function unset = NULL;
+        atomic_compare_exchange_strong(&original_gc, &unset, (gc_function)address);
+        if (!unset || unset == (gc_function)address) *new_address = (void *)wrap_gc;
+    } else if (method_is(jvmti, method, "Ljava/lang/Shutdown;", "halt0", "(I)V")) {
+        halt_function unset = NULL;
+        atomic_compare_exchange_strong(&original_halt, &unset, (halt_function)address);
+        if (!unset || unset == (halt_function)address) *new_address = (void *)wrap_halt;
+    }
+}
+
+bool natives_saw_explicit_gc(void) {
+    return atomic_exchange(&gc_was_called, false) || threads_in_gc > 0;
+}

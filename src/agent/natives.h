@@ -1,0 +1,11 @@
+/* Stands between two of the JDK's native methods and their code, to see what JVMTI has no event for: who calls
+ * System.gc(), and with what status the JVM exits. Each wrapper calls the original with the same arguments. */
+#pragma once
+
+#include <jvmti.h>
+#include <stdbool.h>
+
+void JNICALL natives_on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmethodID method, void *address,
+                             void **new_address);
+/* Whether a thread has been inside System.gc() since the last call. For the watchdog alone. */
+bool natives_saw_explicit_gc(void);

@@ -1,0 +1,8 @@
+/* The GC callbacks, which put each pause on the tape. They run with the JVM stopped: they read clocks and counters,
+ * write the tape and at most ring a bell. */
+#pragma once
+
+#include <jvmti.h>
+
+void JNICALL pauses_on_start(jvmtiEnv *jvmti);
+void JNICALL pauses_on_finish(jvmtiEnv *jvmti);

@@ -1,0 +1,94 @@
+#include "agent/service.h"
+
+#include "agent/agent.h"
+#include "agent/link.h"
+#include "base/bell.h"
+#include "base/clock.h"
+#include "jvm/heap.h"
+#include "jvm/histogram.h"
+#include "jvm/threads.h"
+#include "sampler/alloc.h"
+#include "sampler/live.h"
+
+#define PARK_WAIT_NS (20 * NS_PER_MS)
+#define PARK_NAP_NS (50 * NS_PER_US)
+#define STALE_FIGURE_NS (50 * NS_PER_MS)
+
+static struct {
+    struct bell bell;
+    _Atomic unsigned jobs;
+    atomic_bool is_parked;
+    _Atomic int64_t cpu_ns;
+    jrawMonitorID bed;
+} service;
+
+void service_ask(unsigned jobs) {
+    service.jobs |= jobs;
+    bell_ring(&service.bell);
+}
+
+int64_t service_cpu_ns(void) {
+    return service.cpu_ns;
+}
+
+/* The figure goes to the last pause before the answer came, as asking waits out any that are under way. A late answer
+ * includes new garbage, and is of use only for a concurrent collector, where the least one is kept. */
+static void ask_heap_figures(void) {
+    struct tape *tape = agent.tape;
+    struct tape_pause answer = {0};
+    if (tape->origin.has_counters) return;
+    heap_ask(&answer);
+    uint32_t number = tape->state.pause_count - 1;
+    struct tape_pause pause;
+    if (!answer.heap_bytes || !tape->state.pause_count || !tape_ring_read(tape->pauses, number, &pause)) return;
+    if (pause.heap_bytes && pause.heap_bytes <= answer.heap_bytes) return;
+    if (!tape->origin.is_concurrent && clock_now_ns() - pause.end_ns > STALE_FIGURE_NS) return;
+    pause.heap_bytes = answer.heap_bytes;
+    pause.fullness = answer.fullness;
+    tape_ring_write(tape->pauses, number, &pause);
+}
+
+static void gather_evidence(JNIEnv *jni) {
+    live_sweep(jni);
+    threads_dump(&agent.jvm, jni);
+    int64_t time_limit_ns = agent.config.profile.histogram_timeout_ns;
+    if (agent.tape->state.sampler != TAPE_SAMPLER_ALWAYS && time_limit_ns > 0)
+        histogram_take(&agent.jvm, jni, time_limit_ns);
+    agent.tape->state.evidence_ns = clock_now_ns();
+    link_wake();
+}
+
+static void sleep_for_ever(jvmtiEnv *jvmti) {
+    bool is_inside = (*jvmti)->RawMonitorEnter(jvmti, service.bed) == JVMTI_ERROR_NONE;
+    service.is_parked = true;
+    while (is_inside && (*jvmti)->RawMonitorWait(jvmti, service.bed, 0) == JVMTI_ERROR_INTERRUPT) continue;
+}
+
+static void JNICALL run(jvmtiEnv *jvmti, JNIEnv *jni, void *unused) {
+    (void)unused;
+    for (unsigned jobs = 0; !(jobs & SERVICE_PARK); jobs = atomic_exchange(&service.jobs, 0)) {
+        if (jobs & (SERVICE_AFTER_PAUSE | SERVICE_EVIDENCE)) ask_heap_figures();
+        if (jobs & SERVICE_AFTER_PAUSE) live_sweep_if_due(jni, clock_now_ns());
+        if (jobs & SERVICE_END_TIME_BOX) alloc_end_time_box();
+        if (jobs & SERVICE_BEGIN_TIME_BOX && agent.tape->state.incidents_closed != agent.tape->state.incidents_opened)
+            alloc_begin_time_box(jni);
+        if (jobs & SERVICE_EVIDENCE) gather_evidence(jni);
+        service.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        bell_wait(&service.bell, -1);
+    }
+    sleep_for_ever(jvmti);
+}
+
+bool service_start(JNIEnv *jni, struct error *error) {
+    jvmtiEnv *jvmti = agent.jvm.jvmti;
+    if ((*jvmti)->CreateRawMonitor(jvmti, "thrashcam", &service.bed) != JVMTI_ERROR_NONE) {
+        return error_set(error, ERROR_FAILED, "the JVM refuses a monitor");
+    }
+    return jvm_start_thread(&agent.jvm, jni, "thrashcam", run, error);
+}
+
+void service_park(void) {
+    service_ask(SERVICE_PARK);
+    int64_t deadline_ns = clock_now_ns() + PARK_WAIT_NS;
+    while (!service.is_parked && clock_now_ns() < deadline_ns) clock_sleep(PARK_NAP_NS);
+}

@@ -1,0 +1,24 @@
+/* The agent's one JVM thread. It makes the JVMTI and JNI calls that belong to no application thread. Any of them can
+ * stall for a whole pause, so nothing with a deadline runs here. */
+#pragma once
+
+#include "base/error.h"
+
+#include <jni.h>
+#include <stdint.h>
+
+enum service_job {
+    SERVICE_AFTER_PAUSE = 1, /* sweep, and get heap figures where there are no counters */
+    SERVICE_EVIDENCE = 2,    /* sweep, dump threads, and count classes where there is no history */
+    SERVICE_BEGIN_TIME_BOX = 4,
+    SERVICE_END_TIME_BOX = 8,
+    SERVICE_PARK = 16,
+};
+
+MUST_USE bool service_start(JNIEnv *jni, struct error *error);
+/* Safe in every context. `jobs` is a set of enum service_job. */
+void service_ask(unsigned jobs);
+/* At VMDeath. The JVM waits 300 ms at exit for a thread that sleeps in native code, so this one moves to a sleep that
+ * the JVM knows of. */
+void service_park(void);
+int64_t service_cpu_ns(void);

@@ -1,0 +1,9 @@
+/* The thread that decides. It feeds the detector, runs the executor and keeps the companion alive. It makes no JVM
+ * call, so it keeps time through any pause. */
+#pragma once
+
+#include "base/error.h"
+
+MUST_USE bool watchdog_start(struct error *error);
+/* Safe in every context. */
+void watchdog_wake(void);

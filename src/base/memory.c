@@ -1,0 +1,41 @@
+#include "base/memory.h"
+
+#include "base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *memory_checked(void *memory) {
+    if (memory) return memory;
+    log_warning("out of memory");
+    abort();
+}
+
+void *memory_new(size_t count, size_t size) {
+    return memory_checked(calloc(count ? count : 1, size));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size) {
+    return memory_checked(reallocarray(memory, count ? count : 1, size));
+}
+
+void *memory_grow(void *items, size_t count, size_t *capacity, size_t size) {
+    if (items && count < *capacity) return items;
+    *capacity = count + count / 2 + 16;
+    return memory_resize(items, *capacity, size);
+}
+
+char *memory_text(const char *text) {
+    return memory_checked(strdup(text));
+}
+
+char *memory_format(const char *format, ...) {
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    return memory_checked(length < 0 ? NULL : text);
+}

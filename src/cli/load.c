@@ -1,0 +1,89 @@
+#include "cli/load.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/catalog.h"
+#include "store/naming.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool get(struct store *store, const char *key, struct loaded *loaded, struct error *error) {
+    free(loaded->source);
+    loaded->source = store_show_key(store, key);
+    return store_get(store, key, ARTIFACT_LIMIT_BYTES, &loaded->data, error);
+}
+
+static bool from_url(const struct config *config, const char *url, struct loaded *loaded, struct error *error) {
+    char *path = memory_format("%.*s", (int)strcspn(url, "?"), url);
+    char *slash = strrchr(strstr(path, "://") ? strstr(path, "://") + 3 : path, '/');
+    bool ok = (slash && slash[1]) ||
+              error_set(error, ERROR_FAILED, "that URL names no artifact; to look in a store, use --store");
+    if (ok) {
+        char *folder = memory_format("%.*s/%s", (int)(slash - path), path, url + strlen(path));
+        struct store *store = store_new(folder, &config->upload, error);
+        ok = store && get(store, slash + 1, loaded, error);
+        store_free(store);
+        free(folder);
+    }
+    free(path);
+    return ok;
+}
+
+/* A store that cannot list can still be asked for a whole id in a known job. */
+static bool from_known_key(struct store *store, const char *job, const char *id, struct loaded *loaded,
+                           struct error *error) {
+    bool ok = false;
+    for (int is_partial = 0; is_partial < 2 && !ok && (!is_partial || error->kind == ERROR_NOT_FOUND); is_partial++) {
+        char *key = naming_new_key(job, id, is_partial);
+        struct object_name name;
+        ok = naming_parse_key(key, &name)
+                 ? get(store, key, loaded, error)
+                 : error_set(error, ERROR_NOT_FOUND, "%s cannot be listed, so give a whole id or URL", store->shown);
+        free(key);
+    }
+    return ok;
+}
+
+static bool from_catalog(const struct arguments *arguments, const char *reference, struct loaded *loaded,
+                         struct error *error) {
+    const char *job = command_value(arguments, "job");
+    struct catalog catalog;
+    const struct entry *entry =
+        catalog_open(&catalog, &arguments->config, command_value(arguments, "store"), job, error)
+            ? catalog_find(&catalog, reference, error)
+            : NULL;
+    bool ok = entry && get(entry->store, entry->key, loaded, error);
+    if (!entry && job && catalog.stores.count && !catalog.stores.items[0]->type->list)
+        ok = from_known_key(catalog.stores.items[0], job, reference, loaded, error);
+    catalog_free(&catalog);
+    return ok;
+}
+
+static bool from_anywhere(const struct arguments *arguments, const char *reference, struct loaded *loaded,
+                          struct error *error) {
+    if (strstr(reference, "://")) return from_url(&arguments->config, reference, loaded, error);
+    bool is_input = strcmp(reference, "-") == 0;
+    struct stat status;
+    bool is_file = strchr(reference, '/') || (stat(reference, &status) == 0 && !S_ISDIR(status.st_mode));
+    if (!is_input && !is_file) return from_catalog(arguments, reference, loaded, error);
+    loaded->source = memory_text(is_input ? "the input" : reference);
+    if (is_input) return files_read_open(STDIN_FILENO, loaded->source, ARTIFACT_LIMIT_BYTES, &loaded->data, error);
+    return files_read(reference, ARTIFACT_LIMIT_BYTES, &loaded->data, error);
+}
+
+bool load_report(const struct arguments *arguments, const char *reference, enum artifact_depth depth,
+                 struct loaded *loaded, struct error *error) {
+    *loaded = (struct loaded){0};
+    incident_init(&loaded->incident);
+    return from_anywhere(arguments, reference, loaded, error) &&
+           artifact_read(&loaded->data, loaded->source, depth, &loaded->incident, error);
+}
+
+void load_free(struct loaded *loaded) {
+    buffer_free(&loaded->data);
+    free(loaded->source);
+    incident_free(&loaded->incident);
+}

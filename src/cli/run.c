@@ -1,0 +1,173 @@
+/* `thrashcam run`: a container's entry point, which outlives the JVM until its report is delivered. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/installation.h"
+#include "companion/launcher.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The companion keeps to its own upload.exit_timeout, which the agent's options may have raised. */
+#define GRACE_NS (60 * NS_PER_S)
+#define OPTIONS_VARIABLE "JAVA_TOOL_OPTIONS"
+enum {
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NO_SUCH_COMMAND = 127,
+    STATUS_SIGNAL_BASE = 128,
+    SIGNALS = 0,
+    LISTENER = 1,
+    FIRST_COMPANION = 2
+};
+
+struct supervisor {
+    pid_t child;
+    bool has_ended, is_interrupted;
+    int wait_status;
+    ARRAY(struct pollfd) watched;
+};
+
+static bool names_agent(const char *text) {
+    return text && strstr(text, "-agentpath:") && strstr(text, "libthrashcam");
+}
+
+/* As an argument where the command is java itself; else through the environment, which reaches any JVM below it.
+ * `argv` has a free place before it. Returns the new start. */
+static char **add_agent(char **argv, char **option) {
+    const char *inherited = getenv(OPTIONS_VARIABLE);
+    bool is_present = names_agent(inherited) || names_agent(getenv("JDK_JAVA_OPTIONS"));
+    for (char **word = argv; *word; word++) is_present |= names_agent(*word);
+    if (is_present) return argv;
+    struct error error;
+    char *agent = installation_find_agent(&error);
+    if (!agent) {
+        log_warning("%s; running the command without the agent", error.message);
+        return argv;
+    }
+    if (strcmp(text_after_last(argv[0], '/'), "java") == 0) {
+        argv--;
+        argv[0] = argv[1];
+        argv[1] = *option = memory_format("-agentpath:%s", agent);
+    } else {
+        const char *quote = strpbrk(agent, " \t'") ? "\"" : "";
+        *option = memory_format("%s%s%s-agentpath:%s%s", inherited ? inherited : "", inherited ? " " : "", quote, agent,
+                                quote);
+        setenv(OPTIONS_VARIABLE, *option, 1);
+    }
+    free(agent);
+    return argv;
+}
+
+static void become_command(const struct arguments *arguments, const sigset_t *mask) {
+    const char *config_file = command_value(arguments, "config");
+    char *absolute = config_file ? realpath(config_file, NULL) : NULL;
+    if (config_file) setenv("THRASHCAM_CONFIG", absolute ? absolute : config_file, 1);
+    char *option = NULL;
+    char **argv = add_agent(arguments->operands, &option);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    execvp(argv[0], argv);
+    int status = errno == ENOENT ? STATUS_NO_SUCH_COMMAND : STATUS_CANNOT_EXECUTE;
+    log_warning("cannot run %s: %s", argv[0], strerror(errno));
+    _exit(status);
+}
+
+static void reap(struct supervisor *supervisor) {
+    int status = 0;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid != supervisor->child) continue;
+        supervisor->has_ended = true;
+        supervisor->wait_status = status;
+    }
+}
+
+static void take_signals(struct supervisor *supervisor) {
+    struct signalfd_siginfo info;
+    while (read(supervisor->watched.items[SIGNALS].fd, &info, sizeof info) == (ssize_t)sizeof info) {
+        bool is_from_terminal = info.ssi_code == SI_KERNEL &&
+                                (info.ssi_signo == SIGINT || info.ssi_signo == SIGQUIT || info.ssi_signo == SIGWINCH);
+        if (supervisor->has_ended) {
+            supervisor->is_interrupted |= info.ssi_signo == SIGINT;
+        } else if (info.ssi_signo != SIGCHLD && !is_from_terminal) { /* the terminal signals the command itself */
+            kill(supervisor->child, (int)info.ssi_signo);
+        }
+    }
+    reap(supervisor);
+}
+
+static void follow_companions(struct supervisor *supervisor) {
+    for (size_t i = supervisor->watched.count; i > FIRST_COMPANION; i--) {
+        struct pollfd *companion = &supervisor->watched.items[i - 1];
+        if (!companion->revents) continue;
+        close(companion->fd);
+        *companion = supervisor->watched.items[--supervisor->watched.count];
+    }
+    for (int fd;
+         (fd = accept4(supervisor->watched.items[LISTENER].fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
+        ARRAY_PUSH(supervisor->watched, (struct pollfd){.fd = fd, .events = POLLIN});
+    }
+}
+
+static void step(struct supervisor *supervisor, int timeout_ms) {
+    poll(supervisor->watched.items, supervisor->watched.count, timeout_ms);
+    take_signals(supervisor);
+    follow_companions(supervisor);
+}
+
+static void await_delivery(struct supervisor *supervisor, int64_t timeout_ns) {
+    struct launcher_news news = {supervisor->child, supervisor->wait_status};
+    for (size_t i = FIRST_COMPANION; i < supervisor->watched.count; i++)
+        send(supervisor->watched.items[i].fd, &news, sizeof news, MSG_NOSIGNAL);
+    int64_t deadline_ns = clock_now_ns() + timeout_ns;
+    for (int64_t left_ns = timeout_ns;
+         supervisor->watched.count > FIRST_COMPANION && left_ns > 0 && !supervisor->is_interrupted;
+         left_ns = deadline_ns - clock_now_ns()) {
+        step(supervisor, (int)MIN(left_ns / NS_PER_MS + 1, INT_MAX));
+    }
+}
+
+static int run(const struct arguments *arguments) {
+    static const int KEPT[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+    sigset_t taken;
+    sigset_t before;
+    sigfillset(&taken);
+    for (size_t i = 0; i < COUNT_OF(KEPT); i++) sigdelset(&taken, KEPT[i]);
+    signal(SIGCHLD, SIG_DFL); /* if it came ignored, there would be no status to wait for */
+    sigprocmask(SIG_BLOCK, &taken, &before);
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
+    int signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+    int listener = launcher_listen();
+    struct supervisor supervisor = {.child = signals < 0 ? -1 : fork()};
+    if (supervisor.child < 0) log_warning("cannot supervise the command (%s); running it directly", strerror(errno));
+    if (supervisor.child <= 0) become_command(arguments, &before);
+
+    ARRAY_PUSH(supervisor.watched, (struct pollfd){.fd = signals, .events = POLLIN});
+    ARRAY_PUSH(supervisor.watched, (struct pollfd){.fd = listener, .events = POLLIN});
+    while (!supervisor.has_ended) step(&supervisor, -1);
+    await_delivery(&supervisor, arguments->config.upload.exit_timeout_ns + GRACE_NS);
+    free(supervisor.watched.items);
+    int status = supervisor.wait_status;
+    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+const struct command COMMAND_RUN = {
+    .name = "run",
+    .operands = "-- COMMAND [ARGUMENT...]",
+    .summary = "Run a command with the agent, and stay until its report is delivered",
+    .details =
+        "Use it as a container's entry point: when PID 1 ends, the upload is killed with it. It forwards signals and\n"
+        "reaps orphans. It exits with the command's status, or 128 plus the signal that killed it.",
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .flags = (const struct flag[]){FLAG_CONFIG, {0}},
+    .stops_at_operand = true,
+    .run = run,
+};

@@ -1,0 +1,201 @@
+#include "base/text.h"
+#include "cli/load.h"
+#include "cli/terminal.h"
+#include "format/story.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SHOWN_SITES = 5,
+    SHOWN_CHURN = 2,
+    SHOWN_CLASSES = 5,
+    FRAMES_BELOW = 3,
+    FRAMES_ABOVE = 2,
+    MOST_COLUMNS = 64,
+    LABEL_COLUMNS = 10
+};
+#define LEAST_SHOWN_SHARE 0.01
+
+static void add_heading(struct buffer *out, const char *text) {
+    buffer_add_byte(out, '\n');
+    terminal_add_paragraph(out, STYLE_BOLD, "", text, false);
+}
+
+static void add_header(struct buffer *out, const json_t *facts) {
+    terminal_add_paragraph(out, STYLE_DIM, "", facts_text(facts, "id"), false);
+    terminal_printf(out, STYLE_PLAIN, "%s: job %s, worker %s, %s", facts_text(facts, "reason"),
+                    facts_text(facts, "job"), facts_text(facts, "worker"), facts_text(facts, "time"));
+    buffer_add_text(out, "\n\n");
+    terminal_add(out, strcmp(facts_text(facts, "verdict.kind"), "heap-healthy") == 0 ? STYLE_GREEN : STYLE_RED,
+                 facts_text(facts, "verdict.kind"));
+    buffer_add_byte(out, '\n');
+    /* Unwrapped in a pipe, so that grep finds the whole sentence. */
+    terminal_add_paragraph(out, STYLE_BOLD, "  ", facts_text(facts, "verdict.summary"), terminal_is_interactive());
+    terminal_add_paragraph(out, STYLE_PLAIN, "  ", facts_text(facts, "verdict.advice"), true);
+}
+
+static void add_stack(struct buffer *out, const json_t *site) {
+    const json_t *stack = facts_at(site, "stack");
+    size_t count = json_array_size(stack);
+    size_t blamed = MIN((size_t)MAX(facts_integer(site, "frame"), 0), count);
+    if (count) buffer_add_byte(out, '\n');
+    for (size_t i = 0; i < count; i++) {
+        const char *frame = json_string_value(json_array_get(stack, i));
+        if (i == 0 || (i + FRAMES_BELOW > blamed && i <= blamed + FRAMES_ABOVE)) {
+            terminal_add_paragraph(out, i == blamed ? STYLE_YELLOW : STYLE_DIM, i == blamed ? "  > " : "    ",
+                                   frame ? frame : "", false);
+        } else if (i == 1 || i == blamed + FRAMES_ABOVE + 1) {
+            terminal_add_paragraph(out, STYLE_DIM, "    ", "...", false);
+        }
+    }
+}
+
+static size_t column_of(double at_ms, double end_ms, size_t columns) {
+    double column = at_ms / MAX(end_ms, 1) * (double)columns;
+    return (size_t)CLAMP(column, 0, (double)columns - 1);
+}
+
+/* Each point covers the time since the one before; a column shows the highest that touches it. */
+static double add_sparkline(struct buffer *out, const json_t *facts, const char *field, double full, size_t columns) {
+    static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const json_t *points = facts_at(facts, "gc.timeline");
+    double end_ms = facts_number(facts, "jvm.uptime_ms");
+    double heights[MOST_COLUMNS] = {0};
+    double peak = 0;
+    for (size_t i = 0, from = 0; i < json_array_size(points); i++) {
+        const json_t *point = json_array_get(points, i);
+        double value = facts_number(point, field);
+        size_t to =
+            i + 1 == json_array_size(points) ? columns - 1 : column_of(facts_number(point, "at_ms"), end_ms, columns);
+        for (size_t column = MIN(from, to); column <= to; column++) heights[column] = MAX(heights[column], value);
+        from = to + 1;
+        peak = MAX(peak, value);
+    }
+    for (size_t column = 0; column < columns; column++) {
+        double level = round(heights[column] / MAX(full, 1) * (double)(COUNT_OF(BARS) - 1));
+        buffer_add_text(out, BARS[(size_t)MIN(level, (double)(COUNT_OF(BARS) - 1))]);
+    }
+    return peak;
+}
+
+static void add_marks(struct buffer *out, const json_t *facts, size_t columns) {
+    double end_ms = facts_number(facts, "jvm.uptime_ms");
+    char marks[MOST_COLUMNS + 1] = {0};
+    memset(marks, ' ', columns);
+    marks[0] = '0';
+    if (facts_at(facts, "time_box")) {
+        size_t start = column_of(facts_number(facts, "time_box.start_ms"), end_ms, columns);
+        for (size_t column = start; column <= column_of(facts_number(facts, "time_box.end_ms"), end_ms, columns);
+             column++)
+            marks[column] = '-';
+        marks[start] = '^';
+    }
+    if (facts_at(facts, "ending")) marks[columns - 1] = 'X';
+    terminal_printf(out, STYLE_DIM, "  %-*s%s %s", LABEL_COLUMNS, "", marks, story_time(end_ms).text);
+    buffer_add_byte(out, '\n');
+}
+
+static void add_timeline(struct buffer *out, const json_t *facts) {
+    add_heading(out, "Timeline (^ trigger, - time box, X end)");
+    if (json_array_size(facts_at(facts, "gc.timeline")) > 1) {
+        size_t columns = MIN(terminal_width() - 36, MOST_COLUMNS);
+        int64_t max_bytes = facts_integer(facts, "heap.max_bytes");
+        buffer_printf(out, "  %-*s", LABEL_COLUMNS, "GC time");
+        double peak = add_sparkline(out, facts, "gc_percent", 100, columns);
+        buffer_printf(out, " up to %.0f%%\n  %-*s", peak, LABEL_COLUMNS, "live heap");
+        peak = add_sparkline(out, facts, "heap_after_bytes", (double)max_bytes, columns);
+        buffer_printf(out, " %s of %s\n", text_bytes((int64_t)MAX(peak, facts_number(facts, "heap.used_bytes"))).text,
+                      text_bytes(max_bytes).text);
+        add_marks(out, facts, columns);
+    }
+    struct buffer events = {0};
+    story_events(&events, facts);
+    terminal_add_paragraph(out, STYLE_PLAIN, "  ", buffer_text(&events), true);
+    buffer_free(&events);
+}
+
+static void add_sites(struct buffer *out, const char *heading, const json_t *sites, size_t most,
+                      const json_t *culprit) {
+    if (json_array_size(sites)) add_heading(out, heading);
+    for (size_t i = 0; i < MIN(json_array_size(sites), most); i++) {
+        const json_t *site = json_array_get(sites, i);
+        if (i > 0 && facts_number(site, "share") < LEAST_SHOWN_SHARE) break;
+        char *place = facts_site_place(site);
+        buffer_printf(out, "  %3.0f%% %8s  ", 100 * facts_number(site, "share"),
+                      facts_integer(site, "bytes") ? text_bytes(facts_integer(site, "bytes")).text : "");
+        terminal_add(out, site == culprit ? STYLE_YELLOW : STYLE_PLAIN, place);
+        terminal_printf(out, STYLE_DIM, "  %s.%s", facts_text(site, "class"), facts_text(site, "method"));
+        if (*facts_text(site, "object_class"))
+            terminal_printf(out, STYLE_DIM, ", %s", facts_text(site, "object_class"));
+        if (*facts_text(site, "trend")) terminal_printf(out, STYLE_DIM, ", %s", facts_text(site, "trend"));
+        buffer_add_byte(out, '\n');
+        free(place);
+    }
+}
+
+static void add_tables(struct buffer *out, const json_t *facts) {
+    const json_t *sites = facts_at(facts, "verdict.sites");
+    bool is_churn = strcmp(facts_text(facts, "verdict.kind"), "churn") == 0;
+    bool is_live = facts_at(json_array_get(sites, 0), "growth") != NULL;
+    char *holders = memory_format("Holding the heap (%s +/- %s, from %lld samples)",
+                                  text_bytes(facts_integer(facts, "sampling.live.bytes")).text,
+                                  text_bytes(facts_integer(facts, "sampling.live.margin_bytes")).text,
+                                  (long long)facts_integer(facts, "sampling.live.samples"));
+    const char *heading = is_churn ? "Allocating most" : "Called from";
+    add_sites(out, is_live ? holders : heading, sites, SHOWN_SITES, facts_culprit(facts));
+    free(holders);
+    const json_t *classes = facts_at(facts, "histogram.classes");
+    if (json_array_size(classes)) add_heading(out, "Largest classes");
+    for (size_t i = 0; i < MIN(json_array_size(classes), SHOWN_CLASSES); i++) {
+        const json_t *row = json_array_get(classes, i);
+        terminal_printf(out, STYLE_PLAIN, "  %13s  %s (%lld instances)", text_bytes(facts_integer(row, "bytes")).text,
+                        facts_text(row, "class"), (long long)facts_integer(row, "instances"));
+        buffer_add_byte(out, '\n');
+    }
+    if (!is_churn) add_sites(out, "Allocating most, kept or not", facts_at(facts, "verdict.churn"), SHOWN_CHURN, NULL);
+}
+
+static void add_footer(struct buffer *out, const json_t *facts) {
+    buffer_add_byte(out, '\n');
+    json_t *caveats = story_new_caveats(facts);
+    for (size_t i = 0; i < json_array_size(caveats); i++)
+        terminal_add_paragraph(out, STYLE_YELLOW, "", json_string_value(json_array_get(caveats, i)), true);
+    json_decref(caveats);
+    terminal_printf(out, STYLE_DIM, "JVM %s, %s, host %s, pid %lld", facts_text(facts, "jvm.version"),
+                    facts_text(facts, "jvm.collector"), facts_text(facts, "process.host"),
+                    (long long)facts_integer(facts, "process.pid"));
+    buffer_add_byte(out, '\n');
+}
+
+static int run(const struct arguments *arguments) {
+    struct loaded loaded;
+    struct error error;
+    bool ok = load_report(arguments, arguments->operand_count ? arguments->operands[0] : "latest", ARTIFACT_FACTS,
+                          &loaded, &error);
+    json_t *facts = loaded.incident.facts;
+    if (ok && command_value(arguments, "json")) {
+        terminal_print_json(json_incref(facts));
+    } else if (ok) {
+        struct buffer out = {0};
+        add_header(&out, facts);
+        add_stack(&out, facts_culprit(facts));
+        add_timeline(&out, facts);
+        add_tables(&out, facts);
+        add_footer(&out, facts);
+        terminal_print(&out);
+    }
+    load_free(&loaded);
+    return ok ? STATUS_OK : command_fail(&error);
+}
+
+const struct command COMMAND_SHOW = {
+    .name = "show",
+    .operands = "[REPORT]",
+    .summary = "Show an incident's verdict, timeline and top sites",
+    .details = HELP_REPORT " The default is `latest`.",
+    .most_operands = 1,
+    .flags = (const struct flag[]){{"json", 0, NULL, "print its incident.json"}, FLAGS_TO_FIND, {0}},
+    .run = run,
+};

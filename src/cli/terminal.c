@@ -1,0 +1,103 @@
+#include "cli/terminal.h"
+
+#include "base/descriptor.h"
+#include "profile/incident.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { DEFAULT_WIDTH = 100, LEAST_WIDTH = 60, MOST_WIDTH = 120 };
+
+bool terminal_is_interactive(void) {
+    static int answer = -1;
+    if (answer < 0) answer = isatty(STDOUT_FILENO);
+    return answer;
+}
+
+static bool has_colour(void) {
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return terminal_is_interactive() && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+size_t terminal_width(void) {
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col) return DEFAULT_WIDTH;
+    return CLAMP(size.ws_col, LEAST_WIDTH, MOST_WIDTH);
+}
+
+size_t terminal_columns(const char *text) {
+    struct buffer printable = {0};
+    buffer_add_printable(&printable, text);
+    size_t columns = 0;
+    for (size_t i = 0; i < printable.size; i++) columns += (printable.data[i] & 0xC0) != 0x80;
+    buffer_free(&printable);
+    return columns;
+}
+
+void terminal_add(struct buffer *out, enum style style, const char *text) {
+    static const char *const CODES[] = {
+        [STYLE_BOLD] = "1", [STYLE_DIM] = "2", [STYLE_RED] = "1;31", [STYLE_GREEN] = "32", [STYLE_YELLOW] = "33"};
+    bool is_styled = style != STYLE_PLAIN && has_colour();
+    if (is_styled) buffer_printf(out, "\033[%sm", CODES[style]);
+    buffer_add_printable(out, text);
+    if (is_styled) buffer_add_text(out, "\033[0m");
+}
+
+void terminal_printf(struct buffer *out, enum style style, const char *format, ...) {
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    terminal_add(out, style, memory_checked(length < 0 ? NULL : text));
+    free(text);
+}
+
+void terminal_add_cell(struct buffer *out, enum style style, const char *text, size_t columns) {
+    terminal_add(out, style, text);
+    for (size_t used = terminal_columns(text); used < columns; used++) buffer_add_byte(out, ' ');
+}
+
+void terminal_add_paragraph(struct buffer *out, enum style style, const char *prefix, const char *text, bool wraps) {
+    size_t room = wraps ? terminal_width() - strlen(prefix) : SIZE_MAX;
+    while (*text) {
+        size_t length = strcspn(text, " ");
+        while (text[length] && length + 1 + strcspn(text + length + 1, " ") <= room)
+            length += 1 + strcspn(text + length + 1, " ");
+        buffer_add_text(out, prefix);
+        terminal_printf(out, style, "%.*s", (int)length, text);
+        buffer_add_byte(out, '\n');
+        text += length + (text[length] == ' ');
+    }
+}
+
+void terminal_print(struct buffer *out) {
+    fwrite(buffer_text(out), 1, out->size, stdout);
+    buffer_free(out);
+}
+
+/* In ASCII, since JSON lets through the C1 and direction controls that a terminal obeys. */
+void terminal_print_json(json_t *value) {
+    struct buffer out = {0};
+    facts_dump(&out, value, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    buffer_add_byte(&out, '\n');
+    terminal_print(&out);
+    json_decref(value);
+}
+
+bool terminal_write_file(const char *path, const struct buffer *data, struct error *error) {
+    bool is_standard = strcmp(path, "-") == 0;
+    int fd = is_standard ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool ok = fd >= 0 && descriptor_write(fd, data->data, data->size);
+    if (fd >= 0 && !is_standard && close(fd) != 0) ok = false;
+    if (ok) return true;
+    error_format_errno(error, "cannot write %s", is_standard ? "the output" : path);
+    error->kind = ERROR_FAILED;
+    return false;
+}

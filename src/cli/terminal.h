@@ -1,0 +1,25 @@
+/* Text for people, built in a buffer and printed at once. Users' text is escaped, and colour is used only on a
+ * terminal. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW };
+
+size_t terminal_width(void);
+/* The columns that the text takes once escaped, at one a character. */
+size_t terminal_columns(const char *text);
+void terminal_add(struct buffer *out, enum style style, const char *text);
+void terminal_printf(struct buffer *out, enum style style, const char *format, ...) PRINTF_LIKE(3);
+/* Padded with spaces to `columns`. */
+void terminal_add_cell(struct buffer *out, enum style style, const char *text, size_t columns);
+/* Whole lines, each starting with `prefix`. With `wraps` false, it stays on one line. */
+void terminal_add_paragraph(struct buffer *out, enum style style, const char *prefix, const char *text, bool wraps);
+bool terminal_is_interactive(void);
+/* Both free their argument. */
+void terminal_print(struct buffer *out);
+void terminal_print_json(json_t *value);
+/* Writes to `path`, or to standard output for "-". */
+MUST_USE bool terminal_write_file(const char *path, const struct buffer *data, struct error *error);

@@ -1,0 +1,14 @@
+/* Delivers artifacts on a thread of its own, so that a slow store never keeps the companion from the tape.
+ * The other functions are for the companion's main thread. There is one courier, and it lasts until the process ends.
+ */
+#pragma once
+
+#include "spool/spool.h"
+
+/* `spool` must last. Delivery of what earlier workers left behind starts at once. */
+void courier_start(const struct spool *spool);
+/* Commits to the spool, or failing that keeps a copy in memory. False only if the artifact can go nowhere. */
+MUST_USE bool courier_send(const char *key, const struct buffer *data, struct error *error);
+bool courier_has_work(void);
+/* Waits until all that this process queued is delivered or refused, or for `timeout_ns`. Logs what is left. */
+void courier_finish(int64_t timeout_ns);

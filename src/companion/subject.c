@@ -1,0 +1,126 @@
+#include "companion/subject.h"
+
+#include "base/clock.h"
+#include "companion/capture.h"
+#include "companion/cgroup.h"
+#include "verdict/survivors.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define LEAST_FULLNESS_MS 2000.0
+#define DYING_MS 5000.0 /* a crash log or a kill command comes between the last collection and the end */
+#define EXHAUSTED_FULLNESS 0.9
+#define EXHAUSTED_METASPACE_SHARE 0.9
+enum { LEAST_FULLNESS_PAUSES = 3, EXIT_ON_OOM_STATUS = 3 };
+
+void subject_init(struct subject *subject, struct tape *tape) {
+    memset(subject, 0, sizeof *subject);
+    subject->tape = tape;
+    memcpy(&subject->config, tape->origin.settings, sizeof subject->config);
+    config_repair(&subject->config);
+    char command[sizeof tape->origin.command];
+    text_copy(command, sizeof command - 1, tape->origin.command);
+    identity_detect(&subject->identity, &subject->config, command, tape->origin.pid);
+    subject->oom_kills_at_start = cgroup_read().oom_kills;
+}
+
+void subject_free(struct subject *subject) {
+    free(subject->history.items);
+}
+
+void subject_note_end(struct subject *subject, const int *wait_status) {
+    uint32_t bits = subject->tape->state.ending;
+    struct ending *ending = &subject->ending;
+    *ending = (struct ending){
+        .has_ended = true,
+        .time_ns = clock_now_ns(),
+        .is_orderly = bits & TAPE_ENDING_VM_DEATH,
+        .is_halt = bits & TAPE_ENDING_HALT,
+        .ran_exit_handlers = bits & TAPE_ENDING_C_EXIT,
+        .has_status = bits & TAPE_ENDING_STATUS,
+        .exit_status = subject->tape->state.exit_status,
+    };
+    if (wait_status) {
+        ending->has_status = WIFEXITED(*wait_status);
+        ending->exit_status = WEXITSTATUS(*wait_status);
+        ending->signal = WIFSIGNALED(*wait_status) ? WTERMSIG(*wait_status) : 0;
+    }
+    bool may_be_killed = !ending->is_orderly && !ending->ran_exit_handlers && !ending->has_status;
+    ending->was_oom_killed = may_be_killed && cgroup_read().oom_kills > subject->oom_kills_at_start;
+}
+
+void subject_note_growth(struct subject *subject) {
+    struct profile profile;
+    profile_init(&profile);
+    struct capture capture = {.tape = subject->tape, .profile = &profile};
+    capture_live(&capture, &profile.views[VIEW_LIVE]);
+    survivors_select(&profile.views[VIEW_LIVE], 0);
+    site_array sites = blame_samples(&subject->config, &profile, &profile.views[VIEW_LIVE]);
+    growth_remember(&subject->history, &sites, (int64_t)capture_ms(subject->tape, clock_now_ns()));
+    free(sites.items);
+    capture_free(&capture);
+    profile_free(&profile);
+}
+
+int64_t subject_flag(const struct subject *subject, const char *name) {
+    for (size_t i = 0; i < TAPE_FLAGS; i++) {
+        const struct tape_flag *flag = &subject->tape->origin.flags[i];
+        if (strncmp(flag->name, name, sizeof flag->name) == 0) return flag->value;
+    }
+    return 0;
+}
+
+int64_t subject_now_ns(const struct subject *subject) {
+    return subject->ending.has_ended ? subject->ending.time_ns : clock_now_ns();
+}
+
+struct heap_state subject_heap(const struct subject *subject) {
+    const struct tape *tape = subject->tape;
+    struct tape_pause settled = tape_settled_heap(tape);
+    double now_ms = capture_ms(tape, subject_now_ns(subject));
+    struct heap_state heap = {(int64_t)now_ms, MIN(settled.heap_bytes, PROFILE_MOST_VALUE), -1, -1};
+    if (!settled.heap_bytes) return heap;
+    uint32_t recent = 0;
+    uint32_t count = tape->state.pause_count;
+    struct tape_pause pause;
+    while (recent < MIN(count, TAPE_PAUSES) && tape_ring_read(tape->pauses, count - 1 - recent, &pause) &&
+           now_ms - capture_ms(tape, pause.end_ns) < LEAST_FULLNESS_MS)
+        recent++;
+    heap.fullness = settled.fullness;
+    heap.least_fullness = MIN(tape_least_heap(tape, MAX(recent, LEAST_FULLNESS_PAUSES)).fullness, settled.fullness);
+    return heap;
+}
+
+static bool is_last_resort(const struct tape *tape, uint32_t age, struct tape_pause *pause) {
+    uint32_t count = tape->state.pause_count;
+    return count > age && tape_ring_read(tape->pauses, count - 1 - age, pause) && pause->kind == TAPE_PAUSE_FULL &&
+           pause->cause != TAPE_CAUSE_EXPLICIT;
+}
+
+enum exhausted subject_infer_exhausted(const struct subject *subject) {
+    const struct tape *tape = subject->tape;
+    const struct ending *ending = &subject->ending;
+    struct tape_pause last = {0};
+    struct tape_pause before = {0};
+    bool ended_full = is_last_resort(tape, 0, &last);
+    bool is_recent =
+        last.end_ns && capture_ms(tape, subject_now_ns(subject)) - capture_ms(tape, last.end_ns) < DYING_MS;
+    bool exits_on_oom = subject_flag(subject, "ExitOnOutOfMemoryError");
+    bool says_so =
+        exits_on_oom && ending->has_status && ending->exit_status == EXIT_ON_OOM_STATUS && !ending->is_orderly;
+    if (!says_so && (ending->was_oom_killed || (!is_recent && !subject_flag(subject, "HeapDumpOnOutOfMemoryError"))))
+        return EXHAUSTED_NOTHING;
+
+    double metaspace_limit = (double)subject_flag(subject, "MaxMetaspaceSize");
+    bool is_metaspace_full =
+        metaspace_limit > 0 && (double)tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * metaspace_limit;
+    if (last.cause == TAPE_CAUSE_METASPACE && (is_metaspace_full || says_so)) return EXHAUSTED_METASPACE;
+    /* Before it gives up, a stop-the-world collector runs full collections back to back, however full the heap looks.
+     */
+    bool gave_up =
+        is_recent && ended_full && (is_last_resort(tape, 1, &before) || (exits_on_oom && ending->ran_exit_handlers));
+    return says_so || gave_up || subject_heap(subject).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
+                                                                                      : EXHAUSTED_NOTHING;
+}

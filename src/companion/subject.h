@@ -1,0 +1,39 @@
+/* The JVM that a companion watches: its tape, who it is, and how it ended. For the companion's main thread. */
+#pragma once
+
+#include "companion/identity.h"
+#include "tape/tape.h"
+#include "verdict/verdict.h"
+
+struct ending {
+    bool has_ended;
+    int64_t time_ns;
+    bool is_orderly, is_halt; /* VMDeath ran; and that by Runtime.halt */
+    bool ran_exit_handlers;
+    bool has_status;
+    int exit_status, signal; /* `signal` is 0 unless one killed it */
+    bool was_oom_killed;
+};
+
+struct subject {
+    struct tape *tape;
+    struct config config;
+    struct identity identity;
+    struct ending ending;
+    int64_t oom_kills_at_start;
+    growth_history history;
+};
+
+void subject_init(struct subject *subject, struct tape *tape);
+void subject_free(struct subject *subject);
+/* `wait_status` is as from waitpid, or NULL if nobody knows it. */
+void subject_note_end(struct subject *subject, const int *wait_status);
+/* Adds who holds the heap now to the history. */
+void subject_note_growth(struct subject *subject);
+/* An allow-listed flag's value, or 0. */
+int64_t subject_flag(const struct subject *subject, const char *name);
+/* The time at which the JVM ended, or now. */
+int64_t subject_now_ns(const struct subject *subject);
+struct heap_state subject_heap(const struct subject *subject);
+/* What a JVM that vanished without a word seems to have run out of. */
+enum exhausted subject_infer_exhausted(const struct subject *subject);

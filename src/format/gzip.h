@@ -1,0 +1,18 @@
+/* gzip in memory, with zlib. */
+#pragma once
+
+#include "base/buffer.h"
+
+void gzip_compress(struct buffer *out, const struct buffer *data);
+
+struct z_stream_s;
+struct gzip_reader {
+    struct z_stream_s *stream;
+    bool has_ended;
+};
+
+/* `data` must outlive the reader. */
+void gzip_open(struct gzip_reader *reader, const struct buffer *data);
+void gzip_close(struct gzip_reader *reader);
+/* Reads up to `size` bytes, fewer only at the checked end of the data. */
+MUST_USE bool gzip_read(struct gzip_reader *reader, void *out, size_t size, size_t *count, struct error *error);

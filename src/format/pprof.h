@@ -1,0 +1,13 @@
+/* The pprof format, uncompressed. docs/artifact.md lists the sample types and labels. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+/* The names of a view's two sample types: objects, then bytes. */
+extern const char *const PPROF_TYPES[VIEW_TOTAL][2];
+
+/* `shown_first` is the view that pprof opens on. */
+void pprof_write(struct buffer *out, const struct profile *profile, enum view shown_first);
+/* Adds the samples to `profile`. It checks every index. */
+MUST_USE bool pprof_read(const void *data, size_t size, struct profile *profile, struct error *error);

@@ -1,0 +1,13 @@
+/* The sentences about an incident that the terminal and the page share. Each appends plain, unescaped text. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/text.h"
+#include "profile/incident.h"
+
+/* "12.5 s", "3 min 20 s", "2 h 5 min" */
+struct label story_time(double ms);
+/* Why the incident was opened, and how the JVM ended. */
+void story_events(struct buffer *out, const json_t *facts);
+/* What was lost or is uncertain, as an array of sentences. */
+json_t *story_new_caveats(const json_t *facts);

@@ -1,0 +1,83 @@
+#include "profile/profile.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void profile_init(struct profile *profile) {
+    *profile = (struct profile){0};
+    ARRAY_PUSH(profile->strings, memory_text(""));
+    ARRAY_PUSH(profile->frames, (struct frame){0});
+    ARRAY_PUSH(profile->nodes, (struct node){0});
+}
+
+void profile_free(struct profile *profile) {
+    for (size_t i = 0; i < profile->strings.count; i++) free(profile->strings.items[i]);
+    free((void *)profile->strings.items);
+    free(profile->frames.items);
+    free(profile->nodes.items);
+    for (size_t i = 0; i < VIEW_TOTAL; i++) free(profile->views[i].items);
+    map_free(&profile->string_ids);
+    map_free(&profile->frame_ids);
+    map_free(&profile->node_ids);
+    *profile = (struct profile){0};
+}
+
+uint32_t profile_add_string(struct profile *profile, const char *text) {
+    if (!*text) return 0;
+    uint32_t known = map_get(&profile->string_ids, hash_text(text));
+    if (known) return known;
+    size_t capacity = strlen(text) * 3 + 1;
+    char *valid = memory_new(capacity, 1);
+    text_valid_utf8(valid, capacity, text);
+    uint32_t *id = map_at(&profile->string_ids, hash_text(valid));
+    if (!*id) {
+        *id = (uint32_t)profile->strings.count;
+        ARRAY_PUSH(profile->strings, memory_text(valid));
+    }
+    free(valid);
+    return *id;
+}
+
+uint32_t profile_add_frame(struct profile *profile, struct frame frame) {
+    uint32_t *id = map_at(&profile->frame_ids, hash_bytes(&frame, sizeof frame));
+    if (!*id) {
+        *id = (uint32_t)profile->frames.count;
+        ARRAY_PUSH(profile->frames, frame);
+    }
+    return *id;
+}
+
+uint32_t profile_add_node(struct profile *profile, uint32_t caller, uint32_t frame) {
+    uint32_t *id = map_at(&profile->node_ids, (uint64_t)caller << 32 | frame);
+    if (!*id) {
+        *id = (uint32_t)profile->nodes.count;
+        ARRAY_PUSH(profile->nodes, (struct node){caller, frame});
+    }
+    return *id;
+}
+
+struct sample samples_total(const sample_array *samples) {
+    struct sample total = {0};
+    for (size_t i = 0; i < samples->count; i++) {
+        total.value = profile_sum(total.value, samples->items[i].value);
+        total.objects = profile_sum(total.objects, samples->items[i].objects);
+        total.count = profile_sum(total.count, samples->items[i].count);
+    }
+    return total;
+}
+
+/* An object of size s that stands for w bytes was taken with chance s / w, which gives w * (w - s). */
+double sample_variance(const struct sample *sample) {
+    double value = (double)sample->value;
+    double weight = value / (double)MAX(sample->count, 1);
+    double size = value / (double)MAX(sample->objects, 1);
+    return value * MAX(weight - size, 0);
+}
+
+int64_t samples_margin(double variance) {
+    return (int64_t)MIN(1.96 * sqrt(variance), (double)PROFILE_MOST_VALUE);
+}

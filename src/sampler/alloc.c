@@ -1,0 +1,195 @@
+/* Sampling has two stages. Each JVMTI event is a probe, which looks at the top few frames. A probe from a place that
+ * only makes garbage is usually dropped; the others pay for a whole stack and a weak reference. */
+#include "sampler/alloc.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "jvm/stacks.h"
+#include "sampler/governor.h"
+#include "sampler/live.h"
+#include "sampler/sites.h"
+#include "sampler/weight.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+enum {
+    FIRST_RELEASE = 11,
+    HOTSPOT_INTERVAL_BYTES = 512 * 1024, /* until an agent sets one */
+    PROBE_FRAMES = 4,
+    MOST_THINNING = 16,
+    EVENT_COST_NS = 1200,       /* the JVM's own work for an event, which the callback cannot time */
+    MOST_PROBE_COST_NS = 20000, /* past this the thread was descheduled or paused */
+    CORES_SCALE = 100,
+};
+
+static struct {
+    const struct jvm *jvm;
+    bool is_always_on, has_capability;
+    pthread_key_t drawn_key;
+    uint64_t seed;
+    atomic_bool is_recording, is_steering, saw_new_site;
+    _Atomic int64_t interval_bytes, thinned_interval_bytes, scaled_cores;
+    _Atomic int64_t probes, bytes, cost_ns; /* not yet given to the governor */
+    struct governor governor;               /* belongs to the thread that is steering */
+} alloc;
+
+static bool set_interval(int64_t interval_bytes) {
+    jvmtiEnv *jvmti = alloc.jvm->jvmti;
+    if ((*jvmti)->SetHeapSamplingInterval(jvmti, (jint)interval_bytes) != JVMTI_ERROR_NONE) return false;
+    alloc.interval_bytes = interval_bytes;
+    alloc.jvm->tape->state.interval_bytes = interval_bytes;
+    return true;
+}
+
+/* HotSpot draws a thread's next gap when the thread starts, and then just before each event. So the interval that
+ * gave this sample is the one in force at the thread's previous event, which this returns as it notes the present one.
+ * A pthread key, as a _Thread_local in a loaded library would need the dynamic loader at link time. */
+static int64_t exchange_drawn_interval(void) {
+    intptr_t drawn = (intptr_t)pthread_getspecific(alloc.drawn_key);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the value is a number, never followed.
+    pthread_setspecific(alloc.drawn_key, (void *)(intptr_t)alloc.interval_bytes);
+    return drawn ? drawn : HOTSPOT_INTERVAL_BYTES;
+}
+
+void JNICALL alloc_on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
+    (void)jvmti;
+    (void)jni;
+    (void)thread;
+    if (!pthread_getspecific(alloc.drawn_key)) exchange_drawn_interval();
+}
+
+static void steer(int64_t now_ns) {
+    if (atomic_exchange(&alloc.is_steering, true)) return;
+    struct governor_facts facts = {
+        .now_ns = now_ns,
+        .probes = atomic_exchange(&alloc.probes, 0),
+        .bytes = atomic_exchange(&alloc.bytes, 0),
+        .cost_ns = atomic_exchange(&alloc.cost_ns, 0),
+        .heap_bytes = tape_settled_heap(alloc.jvm->tape).heap_bytes,
+        .cores = (double)alloc.scaled_cores / CORES_SCALE,
+        .is_recording = alloc.is_recording,
+        .saw_new_site = atomic_exchange(&alloc.saw_new_site, false),
+    };
+    struct governor_choice choice = governor_step(&alloc.governor, &facts);
+    alloc.thinned_interval_bytes = choice.thinned_interval_bytes;
+    int64_t change = choice.interval_bytes - alloc.interval_bytes;
+    if (MAX(change, -change) > alloc.interval_bytes / 8) set_interval(choice.interval_bytes);
+    alloc.jvm->tape->state.sampling_cpu_ns += facts.cost_ns;
+    alloc.jvm->tape->state.probe_count += facts.probes;
+    alloc.is_steering = false;
+}
+
+static uint64_t current_place(jvmtiEnv *jvmti) {
+    jvmtiFrameInfo frames[PROBE_FRAMES];
+    jint count = 0;
+    if ((*jvmti)->GetStackTrace(jvmti, NULL, 0, PROBE_FRAMES, frames, &count) != JVMTI_ERROR_NONE) return 0;
+    uint64_t place = 0;
+    for (jint i = 0; i < count; i++)
+        place = hash_scramble(place ^ (uintptr_t)frames[i].method) + (uint64_t)frames[i].location;
+    return hash_scramble(place);
+}
+
+static void record(JNIEnv *jni, jthread thread, jobject object, jclass type, struct tape_sample sample,
+                   uint64_t place) {
+    const struct jvm *jvm = alloc.jvm;
+    bool is_inside = intern_enter(jvm->intern);
+    if (is_inside) {
+        stacks_copy_current(jvm, jni, &sample);
+        stacks_copy_thread(jvm, jni, thread, &sample);
+        sample.class_name = stacks_copy_class(jvm, type, place % 16);
+    } else {
+        jvm->tape->state.lost_stacks++;
+    }
+    uint32_t number = jvm->tape->state.recent_count++;
+    tape_ring_write(jvm->tape->recent, number, &sample);
+    live_add(jni, object, &sample, place);
+    if (is_inside) intern_leave(jvm->intern);
+}
+
+void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass type, jlong size) {
+    double weight = weight_bytes(size, exchange_drawn_interval());
+    if (!alloc.is_always_on && !alloc.is_recording) return;
+    int saved_errno = errno;
+    int64_t now_ns = clock_now_ns();
+    uint64_t place = current_place(jvmti);
+    enum site_standing standing = sites_standing(place);
+    double thinning =
+        standing == SITE_GARBAGE ? CLAMP((double)alloc.thinned_interval_bytes / weight, 1, MOST_THINNING) : 1;
+    bool is_kept = random_fraction(hash_mix(alloc.seed, (uint64_t)now_ns)) * thinning < 1;
+    int64_t cost_ns = clock_now_ns() - now_ns;
+    cost_ns = EVENT_COST_NS + MIN(cost_ns, MOST_PROBE_COST_NS);
+
+    /* JNI is off limits while an exception is pending, as one is when native code allocates on its way out. */
+    if (!(*jni)->ExceptionCheck(jni)) {
+        cost_ns += live_sweep_if_due(jni, now_ns);
+        if (is_kept) {
+            int64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+            struct tape_sample sample = {.time_ns = now_ns, .value = (int64_t)(weight * thinning), .detail = size};
+            sample.flags = standing == SITE_GARBAGE ? TAPE_SAMPLE_GARBAGE_SITE : 0;
+            record(jni, thread, object, type, sample, place);
+            cost_ns += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns;
+        }
+    }
+    alloc.probes++;
+    alloc.bytes += (int64_t)weight;
+    alloc.cost_ns += cost_ns;
+    if (standing == SITE_NEW) alloc.saw_new_site = true;
+    steer(now_ns);
+    errno = saved_errno;
+}
+
+static jvmtiCapabilities sampling_capability(void) {
+    jvmtiCapabilities capability = {0};
+    capability.can_generate_sampled_object_alloc_events = 1;
+    return capability;
+}
+
+static bool start(void) {
+    const struct jvm *jvm = alloc.jvm;
+    jvmtiCapabilities capability = sampling_capability();
+    alloc.has_capability = (*jvm->jvmti)->AddCapabilities(jvm->jvmti, &capability) == JVMTI_ERROR_NONE;
+    return alloc.has_capability && set_interval(governor_fine_interval(&alloc.governor)) &&
+           jvm_set_event(jvm, JVMTI_EVENT_THREAD_START, true) &&
+           jvm_set_event(jvm, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
+}
+
+void alloc_open(const struct jvm *jvm, double budget, bool always_on) {
+    alloc.jvm = jvm;
+    alloc.is_always_on = always_on;
+    alloc.seed = random_seed();
+    governor_init(&alloc.governor, budget, jvm->tape->origin.max_heap_bytes, clock_now_ns());
+    live_open(jvm->tape);
+    _Atomic uint32_t *state = &jvm->tape->state.sampler;
+    if (jvm->release < FIRST_RELEASE || pthread_key_create(&alloc.drawn_key, NULL) != 0) {
+        *state = TAPE_SAMPLER_UNSUPPORTED;
+    } else if (!always_on) {
+        *state = TAPE_SAMPLER_TIME_BOX;
+    } else {
+        *state = start() ? TAPE_SAMPLER_ALWAYS : TAPE_SAMPLER_TAKEN;
+    }
+}
+
+void alloc_begin_time_box(JNIEnv *jni) {
+    _Atomic uint32_t *state = &alloc.jvm->tape->state.sampler;
+    if (alloc.is_always_on || alloc.has_capability || *state == TAPE_SAMPLER_UNSUPPORTED) return;
+    live_clear(jni);
+    *state = start() ? TAPE_SAMPLER_TIME_BOX : TAPE_SAMPLER_TAKEN;
+}
+
+void alloc_end_time_box(void) {
+    if (alloc.is_always_on || !alloc.has_capability) return;
+    const struct jvm *jvm = alloc.jvm;
+    jvmtiCapabilities capability = sampling_capability();
+    if (jvm_set_event(jvm, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false) && set_interval(HOTSPOT_INTERVAL_BYTES)) {
+        alloc.has_capability = (*jvm->jvmti)->RelinquishCapabilities(jvm->jvmti, &capability) != JVMTI_ERROR_NONE;
+    }
+}
+
+void alloc_set_recording(bool is_recording) {
+    alloc.is_recording = is_recording;
+}
+
+void alloc_set_cores(double cores) {
+    alloc.scaled_cores = (int64_t)(cores * CORES_SCALE);
+}

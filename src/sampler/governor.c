@@ -1,0 +1,106 @@
+#include "sampler/governor.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* Intervals, as parts of the heap. */
+#define FINE_PARTS 1024.0
+#define RECORDING_PARTS 4096.0
+#define COARSE_PARTS 32.0 /* so that a heap cannot fill unseen, unless the budget forbids even this */
+#define THINNED_CALM_PARTS 2.0
+#define THINNED_ALERT_PARTS 128.0
+#define GROWTH_STEP_PARTS 256.0
+#define LEAST_INTERVAL_BYTES 16384.0
+#define MOST_INTERVAL_BYTES 1073741824.0
+
+/* Shares of the budget. The rest is saved as credit. */
+#define CALM_SHARE 0.15
+#define WATCHFUL_SHARE 0.6
+
+/* Shares of the process's CPU time. */
+#define BURST_RATE 0.05
+#define RECORDING_RATE 0.02
+
+#define FIRST_CREDIT_NS 1e7
+#define CREDIT_PER_HEAP_NS 2e8 /* granted as the heap grows, so it is bounded by the heap's size */
+#define MOST_CREDIT_NS 1e9
+#define MOST_DEBT_NS 5e7
+#define BURST_NS NS_PER_S
+#define WATCHFUL_NS (600 * NS_PER_S)
+#define WATCHFUL_FULLNESS 0.4
+#define HIGH_WATER_DECAY_NS 1e12 /* a whole heap in this time, so that an old peak does not hide new growth */
+#define MEMORY_PROBES 32.0
+enum { CURIOUS_PROBES = 8 };
+
+void governor_init(struct governor *governor, double budget, int64_t max_heap_bytes, int64_t now_ns) {
+    *governor = (struct governor){
+        .budget = budget,
+        .max_heap_bytes = max_heap_bytes > 0 ? (double)max_heap_bytes : MOST_INTERVAL_BYTES,
+        .credit_ns = FIRST_CREDIT_NS,
+        .last_ns = now_ns,
+    };
+}
+
+static int64_t bounded(double interval_bytes) {
+    return (int64_t)CLAMP(interval_bytes, LEAST_INTERVAL_BYTES, MOST_INTERVAL_BYTES);
+}
+
+int64_t governor_fine_interval(const struct governor *governor) {
+    return bounded(governor->max_heap_bytes / FINE_PARTS);
+}
+
+static void follow_heap(struct governor *governor, const struct governor_facts *facts, double elapsed_ns) {
+    double heap_bytes = (double)facts->heap_bytes;
+    double growth = heap_bytes - governor->high_water_bytes;
+    if (growth >= governor->max_heap_bytes / GROWTH_STEP_PARTS) {
+        governor->credit_ns = MAX(governor->credit_ns, 0) + CREDIT_PER_HEAP_NS * growth / governor->max_heap_bytes;
+        governor->high_water_bytes = heap_bytes;
+        governor->grew_ns = facts->now_ns;
+    } else if (growth < 0) {
+        governor->high_water_bytes -= MIN(-growth, governor->max_heap_bytes * elapsed_ns / HIGH_WATER_DECAY_NS);
+    }
+}
+
+static void account(struct governor *governor, const struct governor_facts *facts) {
+    double elapsed_ns = (double)MAX(facts->now_ns - governor->last_ns, 0);
+    double cpu_ns = elapsed_ns * MAX(facts->cores, 1);
+    governor->last_ns += (int64_t)elapsed_ns;
+    double kept = MEMORY_PROBES / (MEMORY_PROBES + (double)facts->probes);
+    governor->probes = governor->probes * kept + (double)facts->probes;
+    governor->bytes = governor->bytes * kept + (double)facts->bytes;
+    governor->cost_ns = governor->cost_ns * kept + (double)facts->cost_ns;
+    governor->elapsed_ns = governor->elapsed_ns * kept + cpu_ns;
+
+    governor->credit_ns +=
+        cpu_ns * governor->budget * WATCHFUL_SHARE - (facts->is_recording ? 0 : (double)facts->cost_ns);
+    follow_heap(governor, facts, elapsed_ns);
+    governor->credit_ns = CLAMP(governor->credit_ns, -MOST_DEBT_NS, MOST_CREDIT_NS);
+    governor->curious_probes = facts->saw_new_site ? CURIOUS_PROBES : MAX(governor->curious_probes - facts->probes, 0);
+}
+
+/* The interval at which sampling would take `rate` of the process's time. */
+static double interval_at(const struct governor *governor, double rate) {
+    if (governor->probes <= 0 || governor->elapsed_ns <= 0) return 0;
+    return governor->bytes / governor->elapsed_ns * (governor->cost_ns / governor->probes) / rate;
+}
+
+struct governor_choice governor_step(struct governor *governor, const struct governor_facts *facts) {
+    account(governor, facts);
+    double heap = governor->max_heap_bytes;
+    int64_t since_growth_ns = governor->grew_ns ? facts->now_ns - governor->grew_ns : INT64_MAX;
+    bool is_growing = since_growth_ns < BURST_NS;
+    bool is_watchful = since_growth_ns < WATCHFUL_NS && (double)facts->heap_bytes > WATCHFUL_FULLNESS * heap;
+
+    double interval = interval_at(governor, governor->budget * WATCHFUL_SHARE);
+    if (!is_watchful)
+        interval = MAX(interval, MIN(interval_at(governor, governor->budget * CALM_SHARE), heap / COARSE_PARTS));
+    if ((is_growing || governor->curious_probes > 0) && governor->credit_ns > 0)
+        interval = MIN(interval, interval_at(governor, BURST_RATE));
+    interval = MAX(interval, heap / FINE_PARTS);
+    if (facts->is_recording)
+        interval = MIN(interval, MAX(interval_at(governor, RECORDING_RATE), heap / RECORDING_PARTS));
+
+    bool is_alert = is_growing || facts->is_recording;
+    return (struct governor_choice){bounded(interval),
+                                    (int64_t)(heap / (is_alert ? THINNED_ALERT_PARTS : THINNED_CALM_PARTS))};
+}

@@ -1,0 +1,172 @@
+#include "store/transfer.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_LIMIT_BYTES = 16 << 20, ERROR_LIMIT_BYTES = 65536, MOST_RETRY_AFTER_S = 3600, MOST_REDIRECTS = 5 };
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_key_t handle_key;
+
+static void close_handle(void *handle) {
+    curl_easy_cleanup(handle);
+}
+
+static void start_library(void) {
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    pthread_key_create(&handle_key, close_handle);
+}
+
+static CURL *thread_handle(void) {
+    pthread_once(&once, start_library);
+    CURL *handle = pthread_getspecific(handle_key);
+    if (!handle) pthread_setspecific(handle_key, handle = memory_checked(curl_easy_init()));
+    curl_easy_reset(handle);
+    return handle;
+}
+
+/* The bundle's path differs by distribution, and libcurl knows only the one it was built on. */
+static const char *find_ca_file(const struct config_upload *settings) {
+    static const char *const VARIABLES[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE"};
+    static const char *const PATHS[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                        "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    if (*settings->ca_file) return settings->ca_file;
+    for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
+        const char *path = getenv(VARIABLES[i]);
+        if (path && *path) return path;
+    }
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        if (access(PATHS[i], R_OK) == 0) return PATHS[i];
+    }
+    return NULL;
+}
+
+void transfer_add_header(struct transfer *transfer, const char *format, ...) {
+    char *header = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&header, format, args);
+    va_end(args);
+    header = memory_checked(length < 0 ? NULL : header);
+    if (strpbrk(header, "\r\n")) transfer->has_bad_header = true;
+    transfer->headers = memory_checked(curl_slist_append(transfer->headers, header));
+    free(header);
+}
+
+static size_t limit_of(const struct transfer *transfer) {
+    return transfer->limit_bytes ? MAX(transfer->limit_bytes, ERROR_LIMIT_BYTES) : DEFAULT_LIMIT_BYTES;
+}
+
+static size_t receive(char *data, size_t size, size_t count, void *context) {
+    struct transfer *transfer = context;
+    if (transfer->reply.size + size * count > limit_of(transfer)) return 0;
+    buffer_add(&transfer->reply, data, size * count);
+    return size * count;
+}
+
+static void configure(CURL *handle, struct transfer *transfer) {
+    const struct config_upload *settings = transfer->settings;
+    int64_t timeout_ns = transfer->timeout_ns ? MIN(transfer->timeout_ns, settings->timeout_ns) : settings->timeout_ns;
+    curl_easy_setopt(handle, CURLOPT_URL, buffer_text(&transfer->url));
+    curl_easy_setopt(handle, CURLOPT_USERAGENT, "thrashcam/" THRASHCAM_VERSION);
+    curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(timeout_ns / NS_PER_MS));
+    curl_easy_setopt(handle, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)limit_of(transfer));
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, (long)transfer->follows_redirects);
+    curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, (long)settings->tls_verify);
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, settings->tls_verify ? 2L : 0L);
+    const char *ca_file = find_ca_file(settings);
+    if (ca_file) curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
+    if (transfer->avoids_proxy || *settings->proxy)
+        curl_easy_setopt(handle, CURLOPT_PROXY, transfer->avoids_proxy ? "" : settings->proxy);
+    if (transfer->body) {
+        transfer_add_header(transfer, "Expect:");
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body->size);
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_text(transfer->body));
+    }
+    curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, transfer->method);
+    curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers);
+}
+
+/* Only libcurl's fixed texts: its detailed ones can quote a URL or a proxy's password. */
+static bool fail_by_code(const struct transfer *transfer, CURLcode code, struct error *error) {
+    switch (code) {
+    case CURLE_WRITE_ERROR:
+    case CURLE_FILESIZE_EXCEEDED:
+        return error_set(error, ERROR_INVALID, "the reply is larger than the limit of %s",
+                         text_bytes((int64_t)limit_of(transfer)).text);
+    case CURLE_PEER_FAILED_VERIFICATION:
+        return error_set(
+            error, ERROR_DENIED,
+            "the server's TLS certificate is not trusted, or is for another host; put its CA in upload.ca_file");
+    case CURLE_SSL_CACERT_BADFILE:
+        return error_set(error, ERROR_DENIED, "the CA file cannot be read; check upload.ca_file");
+    case CURLE_URL_MALFORMAT:
+    case CURLE_UNSUPPORTED_PROTOCOL: return error_set(error, ERROR_FAILED, "the URL is malformed");
+    case CURLE_OPERATION_TIMEDOUT: return error_set(error, ERROR_TRANSIENT, "no whole reply came in time");
+    default: return error_set(error, ERROR_TRANSIENT, "%s", curl_easy_strerror(code));
+    }
+}
+
+/* S3, GCS and Azure name the fault in <Code>. The rest of an error's body can echo the request's credentials. */
+static struct label error_code_in(const struct buffer *reply) {
+    struct label label = {""};
+    const char *code = strstr(buffer_text(reply), "<Code>");
+    if (!code) return label;
+    code += strlen("<Code>");
+    size_t length = strspn(code, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
+    if (code[length] == '<') snprintf(label.text, sizeof label.text, " %.*s", (int)length, code);
+    return label;
+}
+
+static bool fail_by_status(CURL *handle, const struct transfer *transfer, struct error *error) {
+    long status = transfer->status;
+    enum error_kind kind = ERROR_FAILED;
+    if (status == 408 || status == 429 || status >= 500) kind = ERROR_TRANSIENT;
+    if (status == 401 || status == 403 || status == 407) kind = ERROR_DENIED;
+    if (status == 404) kind = ERROR_NOT_FOUND;
+    error_format(error, kind, "HTTP %ld%s%s", status, error_code_in(&transfer->reply).text,
+                 status / 100 == 3
+                     ? ", a redirect, which credentials never follow; use the final URL, or the bucket's own region"
+                     : "");
+    curl_off_t wait_s = 0;
+    curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &wait_s);
+    error->retry_after_s = (int)CLAMP(wait_s, 0, MOST_RETRY_AFTER_S);
+    return false;
+}
+
+bool transfer_run(struct transfer *transfer, struct error *error) {
+    if (transfer->has_bad_header) return error_set(error, ERROR_DENIED, "a header or credential holds a line break");
+    CURL *handle = thread_handle();
+    configure(handle, transfer);
+    CURLcode code = curl_easy_perform(handle);
+    if (code != CURLE_OK) return fail_by_code(transfer, code, error);
+    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &transfer->status);
+    return transfer->status / 100 == 2 || fail_by_status(handle, transfer, error);
+}
+
+void transfer_free(struct transfer *transfer) {
+    curl_slist_free_all(transfer->headers);
+    transfer->headers = NULL;
+    buffer_free(&transfer->url);
+    buffer_free(&transfer->reply);
+}
+
+bool transfer_advise(struct error *error, const char *remedy) {
+    if (error->kind != ERROR_DENIED || !text_starts_with(error->message, "HTTP")) return false;
+    size_t used = strlen(error->message);
+    snprintf(error->message + used, sizeof error->message - used, "; %s", remedy);
+    return false;
+}

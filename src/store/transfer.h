@@ -1,0 +1,31 @@
+/* One HTTP request, with libcurl. Any thread may make one; each thread keeps its own connections open. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/config.h"
+
+struct curl_slist;
+
+/* Fill in the first part, add headers, run it, then free it. */
+struct transfer {
+    const struct config_upload *settings;
+    const char *method;
+    struct buffer url;
+    const struct buffer *body; /* may be NULL */
+    size_t limit_bytes;        /* of the reply; 0 means 16 MB */
+    int64_t timeout_ns;        /* 0 means upload.timeout */
+    bool avoids_proxy;
+    bool follows_redirects; /* only for a request without credentials */
+
+    struct curl_slist *headers;
+    bool has_bad_header;
+    long status; /* 0 if no whole reply came */
+    struct buffer reply;
+};
+
+void transfer_add_header(struct transfer *transfer, const char *format, ...) PRINTF_LIKE(2);
+/* True for a 2xx reply. The message holds neither the URL nor any of the reply but a store's error code. */
+MUST_USE bool transfer_run(struct transfer *transfer, struct error *error);
+void transfer_free(struct transfer *transfer);
+/* Adds `remedy` to the message of an ERROR_DENIED. Returns false, like the other error helpers. */
+bool transfer_advise(struct error *error, const char *remedy);

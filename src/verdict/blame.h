@@ -1,0 +1,21 @@
+/* From stacks to sites: the line, or the framework's operation, that answers for each. */
+#pragma once
+
+#include "config/config.h"
+#include "profile/profile.h"
+
+struct site {
+    uint64_t key;      /* the same for this site in any profile */
+    uint32_t frame;    /* 0 if the stack was lost */
+    bool is_framework; /* the stack has no application frame */
+    int64_t value, count;
+    double variance;
+    uint32_t stack, thread_name, class_name; /* the ones with the most of its value */
+};
+
+typedef ARRAY(struct site) site_array;
+
+/* Sets only key, frame and is_framework. */
+struct site blame_stack(const struct config *config, const struct profile *profile, uint32_t stack);
+/* Largest first. The caller frees `items`. */
+site_array blame_samples(const struct config *config, const struct profile *profile, const sample_array *samples);

@@ -1,0 +1,40 @@
+/* What is to blame. A pure function of the evidence; docs/verdict.md gives the rules. */
+#pragma once
+
+#include "profile/incident.h"
+#include "verdict/growth.h"
+
+enum exhausted { EXHAUSTED_NOTHING, EXHAUSTED_HEAP, EXHAUSTED_METASPACE, EXHAUSTED_THREADS, EXHAUSTED_OTHER };
+
+/* The heap at the moment of the live samples. */
+struct heap_state {
+    int64_t time_ms, used_bytes;
+    double fullness;       /* after the last collection; negative if unknown */
+    double least_fullness; /* after any in the last two seconds */
+};
+
+/* Everything is borrowed. Samples are on `profile`'s stacks. */
+struct evidence {
+    const struct profile *profile;
+    const growth_history *history;
+    const char *no_history; /* why the JVM was not sampled from its start, or NULL */
+
+    bool was_thrashing;
+    enum exhausted exhausted;
+    int64_t trigger_ms, max_heap_bytes;
+    struct heap_state heap;
+    double explicit_share;  /* of recent time, inside System.gc() */
+    double metaspace_share; /* of recent pause time, in collections that metaspace asked for */
+    int64_t metaspace_bytes, loaded_classes, thread_total;
+    int64_t rss_bytes, cgroup_limit_bytes;
+    bool was_oom_killed;
+    const char *how_it_ended; /* a clause, such as "was killed by signal 9" */
+
+    sample_array gc_calls; /* value: nanoseconds */
+    sample_array threads;
+    sample_array classes;  /* the histogram */
+    struct sample failure; /* the thread that got the OutOfMemoryError */
+};
+
+/* The `verdict` object of incident.json. */
+json_t *verdict_new(const struct config *config, const struct evidence *evidence);

@@ -1,0 +1,1 @@
+"""What the integration tests, the scorecard and the benchmarks share."""

@@ -1,0 +1,130 @@
+"""Runs a JVM under the agent, and reads what it leaves behind."""
+
+import contextlib
+import io
+import json
+import os
+import signal
+import subprocess
+import tarfile
+import time
+import uuid
+from pathlib import Path
+
+from . import tools
+
+
+def wait_for(condition, what, timeout=60):
+    """Returns the first true value of condition()."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.01)
+    return value
+
+
+def members(artifact):
+    """An artifact's members, from its path or bytes, by Python's own gzip and tar readers."""
+    data = artifact if isinstance(artifact, bytes) else Path(artifact).read_bytes()
+    with tarfile.open(fileobj=io.BytesIO(data), mode="r:gz") as archive:
+        return {member.name: archive.extractfile(member).read() for member in archive}
+
+
+def _refuse_constant(name):
+    raise ValueError(f"{name} is not JSON")
+
+
+def strict_json(data):
+    return json.loads(data.decode("utf-8") if isinstance(data, bytes) else data, parse_constant=_refuse_constant)
+
+
+def facts(artifact):
+    return strict_json(members(artifact)["incident.json"])
+
+
+def culprit(incident):
+    verdict = incident["verdict"]
+    return None if verdict["culprit"] is None else verdict["sites"][verdict["culprit"]]
+
+
+def artifacts(directory, partial=False):
+    """Those in a file store or a spool, oldest first."""
+    paths = [path for path in Path(directory).glob("[!.]*/*.tar.gz") if path.name.endswith(".partial.tar.gz") == partial]
+    return sorted(paths, key=lambda path: path.stat().st_mtime_ns)
+
+
+def marked_processes(mark):
+    """The command lines, by pid, of the running processes that inherited TEST_MARK=mark."""
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if f"TEST_MARK={mark}".encode() in (entry / "environ").read_bytes():
+                found[int(entry.name)] = (entry / "cmdline").read_bytes().split(b"\0")
+    return found
+
+
+def kill_marked(mark):
+    for pid in marked_processes(mark):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+class Jvm:
+    """`program` is the main class and its arguments. `agent` is a path, or None for none."""
+
+    def __init__(self, scratch, program, *, collector="G1", release=None, heap="256m", flags=(), settings=None,
+                 agent=tools.AGENT, prefix=(), env=None, **popen):
+        self.scratch = Path(scratch)
+        self.spool = self.scratch / "spool"
+        self.mark = uuid.uuid4().hex
+        self.log_path = self.scratch / f"{self.mark}.log"
+        release = release or tools.default_release()
+        options = ",".join(f"{key}=" + str(value).replace(",", "\\,") for key, value in (settings or {}).items())
+        command = [*prefix, tools.jdks()[release] / "bin/java", f"-Xms{heap}", f"-Xmx{heap}",
+                   *tools.collector_flags(collector, release), "-XX:-CreateCoredumpOnCrash" if release > 8 else "-Xshare:auto",
+                   *flags, *([f"-agentpath:{agent}={options}"] if agent else []), "-cp", tools.classes(), *program.split()]
+        variables = {"TEST_MARK": self.mark, "THRASHCAM_SPOOL_DIR": self.spool, **(env or {})}
+        with self.log_path.open("wb") as log:
+            streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log, **popen}
+            self.process = subprocess.Popen(command, cwd=scratch, env=tools.environment(scratch, **variables), **streams)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        kill_marked(self.mark)
+        self.process.wait()
+        self.process.stdin.close()
+
+    @property
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def wait_for_line(self, text):
+        return wait_for(lambda: next((line for line in self.log.splitlines() if text in line), None), f"{text!r} in the log")
+
+    def companions(self):
+        return [pid for pid, words in marked_processes(self.mark).items() if words[1:2] == [b"companion"]]
+
+    def wait_for_companion(self):
+        return wait_for(self.companions, "the companion")[0]
+
+    def wait(self, timeout=120):
+        """Ends its input, and returns its status."""
+        self.process.stdin.close()
+        return self.process.wait(timeout)
+
+    def finish(self, timeout=120):
+        """The same, once every process that it started has gone too."""
+        status = self.wait(timeout)
+        wait_for(lambda: not marked_processes(self.mark), "the companion to end")
+        return status
+
+    def kill(self):
+        self.process.kill()
+        return self.finish()
+
+    def incidents(self):
+        return [facts(path) for path in artifacts(self.spool)]

@@ -1,0 +1,100 @@
+"""Finds the build, the JDKs and the servers, and compiles the workloads."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build"))
+AGENT = BUILD / "lib/libthrashcam.so"
+CLI = BUILD / "bin/thrashcam"
+# Where packaging/test-tools.sh installs.
+TOOLS = Path(os.environ.get("TEST_TOOLS_DIR", Path.home() / ".cache/thrashcam"))
+
+COLLECTOR_FLAGS = {
+    "Serial": ["-XX:+UseSerialGC"],
+    "Parallel": ["-XX:+UseParallelGC"],
+    "G1": ["-XX:+UseG1GC"],
+    "Shenandoah": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseShenandoahGC"],
+    "ZGC": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"],
+    "GenZGC": ["-XX:+UseZGC"],
+}
+CLOSED_PORT = "127.0.0.1:1"
+
+
+def environment(scratch, **extra):
+    """An environment with no settings, proxies or cloud credentials, whose metadata endpoints are off or on loopback."""
+    return {
+        "PATH": os.environ["PATH"],
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+        "LANG": "C.UTF-8",
+        "THRASHCAM_CONFIG": "/dev/null",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{CLOSED_PORT}",
+        "AWS_ENDPOINT_URL": f"http://{CLOSED_PORT}",
+        "GCE_METADATA_HOST": CLOSED_PORT,
+        "STORAGE_EMULATOR_HOST": f"http://{CLOSED_PORT}",
+        **{key: str(value) for key, value in extra.items()},
+    }
+
+
+def _release(home):
+    text = subprocess.run([home / "bin/java", "-version"], capture_output=True, text=True, check=True).stderr
+    return int(re.search(r'version "(?:1\.)?(\d+)', text)[1])
+
+
+@functools.cache
+def default_home():
+    return Path(shutil.which("javac")).resolve().parents[1]
+
+
+@functools.cache
+def default_release():
+    return _release(default_home())
+
+
+@functools.cache
+def jdks():
+    """JDK homes by release."""
+    homes = {}
+    for prefix in TOOLS.glob("jdk*"):
+        home = prefix / "lib/jvm" if (prefix / "lib/jvm/bin/java").exists() else prefix
+        if (home / "bin/java").exists():
+            homes[int(prefix.name[3:])] = home
+    return dict(sorted({**homes, default_release(): default_home()}.items()))
+
+
+def collector_flags(collector, release):
+    return COLLECTOR_FLAGS[collector] + (["-XX:+ZGenerational"] if collector == "GenZGC" and release < 24 else [])
+
+
+@functools.cache
+def offers(release, collector):
+    if release not in jdks() or (collector == "ZGC" and release >= 24) or (collector == "GenZGC" and release < 21):
+        return False
+    command = [jdks()[release] / "bin/java", *collector_flags(collector, release), "-Xmx64m", "-version"]
+    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+@functools.cache
+def classes():
+    output = BUILD / "workloads"
+    sources = sorted((ROOT / "tests/workloads").glob("*.java"))
+    stamp = output / "stamp"
+    if not stamp.exists() or stamp.stat().st_mtime < max(source.stat().st_mtime for source in sources):
+        output.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["javac", "--release", "8", "-Xlint:-options", "-d", output, *sources], check=True)
+        stamp.touch()
+    return output
+
+
+def find_tool(package, program):
+    """A program from packaging/test-tools.sh or from PATH, or None."""
+    for path in (TOOLS / package / "bin" / program, TOOLS / package / "node_modules/.bin" / program):
+        if path.exists():
+            return path
+    return shutil.which(program)
