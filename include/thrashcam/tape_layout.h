@@ -63,14 +63,20 @@ struct tape_sample {
     uint32_t flags;
 };
 
-enum tape_cause { TAPE_CAUSE_OTHER, TAPE_CAUSE_EXPLICIT, TAPE_CAUSE_METASPACE };
+enum tape_cause {
+    TAPE_CAUSE_OTHER,
+    TAPE_CAUSE_EXPLICIT,
+    TAPE_CAUSE_METASPACE,
+    TAPE_CAUSE_STALL, /* a concurrent collector has left a thread waiting for memory */
+};
 enum tape_pause_kind { TAPE_PAUSE_UNKNOWN, TAPE_PAUSE_YOUNG, TAPE_PAUSE_FULL, TAPE_PAUSE_PHASE };
 
 struct tape_pause {
     int64_t start_ns, end_ns;
     int64_t heap_bytes; /* in use afterwards; 0 if not known */
     float fullness;     /* of the heap or of its old generation, whichever is fuller */
-    uint16_t kind, cause;
+    uint8_t kind, cause;
+    uint16_t had_run_dry; /* a concurrent collector had no free memory left */
 };
 
 /* The watchdog's view of the time since the point before. */
@@ -107,6 +113,7 @@ struct tape_origin {
     int64_t pid, start_ns, start_wall_ns, max_heap_bytes;
     uint64_t seed; /* makes incident ids */
     uint32_t is_concurrent, has_counters;
+    uint32_t pacing_threads; /* Shenandoah's concurrent workers; 0 for another collector */
     char vm_name[96], vm_version[96], collector[32];
     struct tape_flag {
         char name[40];

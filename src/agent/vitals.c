@@ -18,6 +18,8 @@
 #define RSS_GAP_NS (900 * NS_PER_MS)
 #define COLLECTING_AFTER_PAUSE_NS (120 * NS_PER_S) /* a big heap's concurrent phase can be this long */
 #define IDLE_CORES 0.01
+#define RESTLESS_SHARE 0.65
+enum { DRY_PAUSES = 6 }; /* two cycles */
 
 void vitals_init(struct vitals *vitals) {
     struct vitals_totals start = {.time_ns = agent.tape->origin.start_ns};
@@ -43,6 +45,15 @@ static double per_second(int64_t amount_ns, int64_t elapsed_ns) {
     return elapsed_ns > 0 ? (double)amount_ns / (double)elapsed_ns : 0;
 }
 
+static bool has_run_dry_lately(void) {
+    uint32_t count = agent.tape->state.pause_count;
+    for (uint32_t n = tape_ring_first(count, DRY_PAUSES); n < count; n++) {
+        struct tape_pause pause;
+        if (tape_ring_read(agent.tape->pauses, n, &pause) && pause.had_run_dry) return true;
+    }
+    return false;
+}
+
 static void read_work(struct vitals_totals *now, const struct vitals_totals *before, struct detector *detector) {
     int64_t elapsed_ns = now->time_ns - before->time_ns;
     now->gc_cpu_ns += gc_threads_cpu_since_last_ns(now->time_ns);
@@ -52,8 +63,12 @@ static void read_work(struct vitals_totals *now, const struct vitals_totals *bef
         .gc_cores = per_second(now->gc_cpu_ns - before->gc_cpu_ns, elapsed_ns),
         .process_cores = per_second(now->process_cpu_ns - before->process_cpu_ns, elapsed_ns),
         .fullness = tape_settled_heap(agent.tape).fullness,
-        .is_explicit = natives_saw_explicit_gc(),
+        .has_waiters = natives_saw_explicit_gc() || has_run_dry_lately(),
     };
+    /* Shenandoah slows allocating threads down before the heap runs dry. It starts a cycle only as late as it dares, so
+     * workers that never rest mean that it is doing so. */
+    uint32_t pacing_threads = agent.tape->origin.pacing_threads;
+    work.has_waiters |= pacing_threads && work.gc_cores >= RESTLESS_SHARE * pacing_threads;
     now->concurrent_lost_ns += (int64_t)(detector_add_work(detector, &work) * (double)elapsed_ns);
 }
 

@@ -2,8 +2,8 @@
 
 #include "artifact/tar.h"
 #include "base/clock.h"
+#include "format/format.h"
 #include "format/pprof.h"
-#include "format/report.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@
 #define REPORT_MEMBER "report.html"
 enum { MOST_MEMBERS = 256, MOST_TRAILER_BYTES = 1 << 20 };
 
-void artifact_write(struct buffer *out, const struct incident *incident) {
+void artifact_write(struct buffer *out, const struct incident *incident, const struct config *config) {
     const struct profile *profile = &incident->profile;
     int64_t modified_s = (profile->start_wall_ns + profile->duration_ns) / NS_PER_S;
     struct buffer archive = {0};
@@ -21,12 +21,12 @@ void artifact_write(struct buffer *out, const struct incident *incident) {
     buffer_add_byte(&member, '\n');
     tar_add(&archive, FACTS_MEMBER, &member, modified_s);
     buffer_truncate(&member, 0);
-    pprof_write(&member, profile,
-                strcmp(facts_text(incident->facts, "verdict.kind"), "churn") == 0 ? VIEW_ALLOC : VIEW_LIVE);
+    pprof_write(&member, profile, format_default_view(incident));
     tar_add(&archive, PROFILE_MEMBER, &member, modified_s);
-    buffer_truncate(&member, 0);
-    report_write(&member, incident);
-    tar_add(&archive, REPORT_MEMBER, &member, modified_s);
+    struct output page = {.fd = -1};
+    report_write(&page, incident, &(struct render_options){.config = config, .view = format_default_view(incident)});
+    tar_add(&archive, REPORT_MEMBER, &page.buffer, modified_s);
+    buffer_free(&page.buffer);
     tar_finish(&archive);
     gzip_compress(out, &archive);
     buffer_free(&member);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "config/config.h"
 #include "profile/incident.h"
 
 enum {
@@ -15,7 +16,8 @@ enum artifact_depth {
     ARTIFACT_WHOLE,
 };
 
-void artifact_write(struct buffer *out, const struct incident *incident);
+/* `config` says which frames the page colours as the application's. */
+void artifact_write(struct buffer *out, const struct incident *incident, const struct config *config);
 /* `incident` is fresh from incident_init; the caller frees it whatever happens. `name` is for messages. */
 MUST_USE bool artifact_read(const struct buffer *data, const char *name, enum artifact_depth depth,
                             struct incident *incident, struct error *error);

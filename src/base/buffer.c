@@ -67,6 +67,11 @@ void buffer_add_integer(struct buffer *buffer, int64_t value) {
     buffer_add(buffer, first, (size_t)(digits + sizeof digits - first));
 }
 
+void buffer_add_varint(struct buffer *buffer, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) buffer_add_byte(buffer, (int)(value & 0x7F) | 0x80);
+    buffer_add_byte(buffer, (int)value);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     enum { GUESS = 128 };
     size_t start = buffer->size;

@@ -22,6 +22,8 @@ void buffer_add(struct buffer *buffer, const void *data, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_byte(struct buffer *buffer, int byte);
 void buffer_add_integer(struct buffer *buffer, int64_t value);
+/* Seven bits a byte, lowest first, as protobuf and JFR have it. */
+void buffer_add_varint(struct buffer *buffer, uint64_t value);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Users' text, made safe for a terminal line. */

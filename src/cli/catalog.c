@@ -19,7 +19,7 @@ static void add_directory(const char *name, const char *path, void *context) {
     (void)name;
     struct gathering *gathering = context;
     struct error error;
-    struct store *store = store_new(path, &gathering->config->upload, &error);
+    struct store *store = store_new(path, gathering->config, &error);
     if (store) ARRAY_PUSH(gathering->catalog->stores, store);
 }
 
@@ -116,7 +116,7 @@ bool catalog_open(struct catalog *catalog, const struct config *config, const ch
     struct gathering gathering = {.catalog = catalog, .config = config};
     const char *url = store_url ? store_url : config->upload.url;
     if (*url) {
-        struct store *store = store_new(url, &config->upload, error);
+        struct store *store = store_new(url, config, error);
         if (!store) return false;
         ARRAY_PUSH(catalog->stores, store);
         if (store_url || store->type->list) catalog->required = store;

@@ -59,4 +59,5 @@ const char *command_value(const struct arguments *arguments, const char *name);
 int command_fail(const struct error *error);
 int command_misused(const char *format, ...) PRINTF_LIKE(1);
 
-extern const struct command COMMAND_LIST, COMMAND_SHOW, COMMAND_FETCH, COMMAND_CONFIG, COMMAND_UPLOAD, COMMAND_RUN;
+extern const struct command COMMAND_LIST, COMMAND_SHOW, COMMAND_FETCH, COMMAND_CONFIG, COMMAND_UPLOAD, COMMAND_RUN,
+    COMMAND_OPEN, COMMAND_SUMMARY, COMMAND_DIFF, COMMAND_CONVERT, COMMAND_DOCTOR;

@@ -23,7 +23,7 @@ static bool from_url(const struct config *config, const char *url, struct loaded
               error_set(error, ERROR_FAILED, "that URL names no artifact; to look in a store, use --store");
     if (ok) {
         char *folder = memory_format("%.*s/%s", (int)(slash - path), path, url + strlen(path));
-        struct store *store = store_new(folder, &config->upload, error);
+        struct store *store = store_new(folder, config, error);
         ok = store && get(store, slash + 1, loaded, error);
         store_free(store);
         free(folder);

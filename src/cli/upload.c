@@ -130,7 +130,7 @@ static int run(const struct arguments *arguments) {
     if (arguments->config_problems) return STATUS_USAGE;
     const struct config *config = &arguments->config;
     struct error error;
-    struct store *store = *config->upload.url ? store_new(config->upload.url, &config->upload, &error) : NULL;
+    struct store *store = *config->upload.url ? store_new(config->upload.url, config, &error) : NULL;
     if (*config->upload.url && !store) return command_misused("upload.url: %s", error.message);
     struct upload upload = {.elsewhere = json_object()};
     if (command_value(arguments, "json")) upload.result = json_pack("{s:[], s:[]}", "recovered", "delivered");

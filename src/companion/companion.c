@@ -6,6 +6,7 @@
 #include "companion/dossier.h"
 #include "companion/launcher.h"
 #include "companion/process.h"
+#include "companion/sidelines.h"
 #include "spool/checkpoint.h"
 #include "store/naming.h"
 
@@ -68,6 +69,7 @@ static void close_incident(struct companion *companion) {
     struct tape *tape = companion->tape;
     uint32_t ooms = tape->state.oom_count;
     report(companion, dossier, DOSSIER_FINAL);
+    sidelines_send(&companion->subject.config, &dossier->incident);
     if (dossier->number) tape->progress.finals_done = dossier->number;
     tape->progress.ooms_reported = ooms;
     drop_checkpoint(companion);
@@ -228,7 +230,7 @@ static void take_over(struct companion *companion) {
 
 static struct store *open_store(const struct config *config) {
     struct error error;
-    struct store *store = *config->upload.url ? store_new(config->upload.url, &config->upload, &error) : NULL;
+    struct store *store = *config->upload.url ? store_new(config->upload.url, config, &error) : NULL;
     if (*config->upload.url && !store) log_warning("upload.url: %s; reports will stay in the spool", error.message);
     return store;
 }
@@ -251,9 +253,11 @@ bool companion_run(struct error *error) {
         wait_ns = attend(&companion);
     see_off(&companion, launcher);
     struct error unusable;
-    process_log_to(companion.spool.store && spool_check(&companion.spool, false, &unusable) && courier_has_work()
-                       ? companion.spool.directory
-                       : NULL);
-    courier_finish(config->upload.exit_timeout_ns);
+    bool has_more_to_say = courier_has_work() || sidelines_are_busy();
+    process_log_to(has_more_to_say && spool_check(&companion.spool, false, &unusable) ? companion.spool.directory
+                                                                                      : NULL);
+    int64_t deadline_ns = clock_now_ns() + config->upload.exit_timeout_ns;
+    courier_finish(deadline_ns);
+    sidelines_finish(deadline_ns);
     return true;
 }

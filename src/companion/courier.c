@@ -179,8 +179,7 @@ bool courier_has_work(void) {
     return parcel_count() > 0 || courier.answered != courier.asked;
 }
 
-void courier_finish(int64_t timeout_ns) {
-    int64_t deadline_ns = clock_now_ns() + timeout_ns;
+void courier_finish(int64_t deadline_ns) {
     courier.is_hurried = true;
     if (parcel_count()) ask_for_pass();
     while (courier.is_running && (courier.answered != courier.asked || (parcel_count() && !courier.is_refused))) {

@@ -116,10 +116,11 @@ static json_t *describe_live(const struct dossier *dossier) {
         if (live->items[i].flags & SAMPLE_UNSWEPT) unswept_bytes = profile_sum(unswept_bytes, live->items[i].value);
     }
     int64_t used_bytes = dossier->evidence.heap.used_bytes;
-    return json_pack("{s:I, s:I, s:I, s:I, s:o}", "bytes", (json_int_t)total.value, "samples", (json_int_t)total.count,
-                     "margin_bytes", (json_int_t)samples_margin(variance), "unswept_bytes", (json_int_t)unswept_bytes,
-                     "accounted_share",
-                     used_bytes ? facts_new_number((double)total.value / (double)used_bytes, 3) : json_null());
+    return json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:o}", "bytes", (json_int_t)total.value, "raw_bytes",
+        (json_int_t)dossier->evidence.raw_live_bytes, "samples", (json_int_t)total.count, "margin_bytes",
+        (json_int_t)samples_margin(variance), "unswept_bytes", (json_int_t)unswept_bytes, "accounted_share",
+        used_bytes ? facts_new_number((double)dossier->evidence.raw_live_bytes / (double)used_bytes, 3) : json_null());
 }
 
 static json_t *describe_alloc(const struct dossier *dossier) {

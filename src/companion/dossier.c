@@ -13,6 +13,8 @@
 
 #define PEAK_HEAP_SHARE 0.9
 #define PEAK_LIVE_SHARE 0.5
+#define HEAP_DOUBT 0.04
+#define CONCURRENT_HEAP_DOUBT 0.1 /* its figure includes what was allocated during the cycle */
 #define RECENT_OOM_MS 10000.0
 enum { MERGE_MS = 250, UNPUBLISHED_RECENT = 64, LEAST_BOX_SAMPLES = 100, MOST_BOX_SAMPLES = 200000 };
 
@@ -51,6 +53,7 @@ struct dossier *dossier_new(struct subject *subject, uint32_t number, const stru
         .trigger_ms = (int64_t)capture_ms(tape, dossier->opening.start_ns),
         .max_heap_bytes = CLAMP(tape->origin.max_heap_bytes, 0, PROFILE_MOST_VALUE),
         .was_thrashing = opening ? opening->signal != TAPE_SIGNAL_NONE : tape->state.is_thrashing,
+        .is_concurrent = tape->origin.is_concurrent,
         .heap = {.fullness = -1},
     };
     return dossier;
@@ -84,10 +87,7 @@ static void merge(struct dossier *dossier, struct sample sample, bool is_in_box)
         *number = (uint32_t)samples->count;
         return;
     }
-    struct sample *sum = &samples->items[MIN(*number, samples->count) - 1];
-    sum->value = profile_sum(sum->value, sample.value);
-    sum->objects = profile_sum(sum->objects, sample.objects);
-    sum->count++;
+    sample_add(&samples->items[MIN(*number, samples->count) - 1], &sample);
 }
 
 void dossier_drain(struct dossier *dossier) {
@@ -115,17 +115,22 @@ void dossier_drain(struct dossier *dossier) {
 static void refresh_live(struct dossier *dossier) {
     struct evidence *evidence = &dossier->evidence;
     sample_array *kept = &dossier->incident.profile.views[VIEW_LIVE];
-    struct heap_state heap = subject_heap(dossier->subject);
+    struct heap_state heap = subject_heap(dossier->subject, evidence->exhausted == EXHAUSTED_HEAP);
     if ((double)heap.used_bytes < PEAK_HEAP_SHARE * (double)evidence->heap.used_bytes) return;
     sample_array live = {0};
     capture_live(&dossier->capture, &live);
     /* Without figures, a heap that ran out is taken to be full. */
     survivors_select(&live, !heap.used_bytes && evidence->exhausted == EXHAUSTED_HEAP ? evidence->max_heap_bytes
                                                                                       : heap.used_bytes);
-    if ((double)samples_total(&live).value < PEAK_LIVE_SHARE * (double)samples_total(kept).value) {
+    int64_t raw_bytes = samples_total(&live).value;
+    if ((double)raw_bytes < PEAK_LIVE_SHARE * (double)evidence->raw_live_bytes) {
         free(live.items);
         return;
     }
+    evidence->raw_live_bytes = raw_bytes;
+    /* Samples from the time box alone are not meant to add up to the heap. */
+    if (!evidence->no_history)
+        survivors_calibrate(&live, heap.used_bytes, evidence->is_concurrent ? CONCURRENT_HEAP_DOUBT : HEAP_DOUBT);
     free(kept->items);
     *kept = live;
     evidence->heap = heap;
@@ -197,6 +202,7 @@ void dossier_refresh(struct dossier *dossier) {
     const struct subject *subject = dossier->subject;
     const struct tape *tape = subject->tape;
     struct evidence *evidence = &dossier->evidence;
+    evidence->no_history = why_no_history(tape);
     dossier_drain(dossier);
     refresh_failure(dossier);
     refresh_live(dossier);
@@ -210,7 +216,7 @@ void dossier_refresh(struct dossier *dossier) {
         evidence->thread_total = tape->state.thread_total;
     }
     if (dossier->evidence_ns) capture_table(&dossier->capture, tape->classes, &evidence->classes);
-    evidence->no_history = why_no_history(tape);
+
     evidence->metaspace_share = metaspace_share(tape, subject_now_ns(subject) - subject->config.trigger.window_ns);
     evidence->metaspace_bytes = MAX(evidence->metaspace_bytes, tape->state.metaspace_bytes);
     evidence->loaded_classes = MAX(evidence->loaded_classes, tape->state.loaded_classes);
@@ -252,5 +258,5 @@ void dossier_write(struct dossier *dossier, enum dossier_stage stage, struct buf
     evidence.how_it_ended = ended.text;
     json_decref(incident->facts);
     incident->facts = describe_incident(dossier, stage, verdict_new(&subject->config, &evidence));
-    artifact_write(out, incident);
+    artifact_write(out, incident, &subject->config);
 }

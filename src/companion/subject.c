@@ -12,6 +12,7 @@
 #define LEAST_FULLNESS_MS 2000.0
 #define DYING_MS 5000.0 /* a crash log or a kill command comes between the last collection and the end */
 #define EXHAUSTED_FULLNESS 0.9
+#define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
 #define EXHAUSTED_METASPACE_SHARE 0.9
 enum { LEAST_FULLNESS_PAUSES = 3, EXIT_ON_OOM_STATUS = 3 };
 
@@ -76,9 +77,9 @@ int64_t subject_now_ns(const struct subject *subject) {
     return subject->ending.has_ended ? subject->ending.time_ns : clock_now_ns();
 }
 
-struct heap_state subject_heap(const struct subject *subject) {
+struct heap_state subject_heap(const struct subject *subject, bool has_run_out) {
     const struct tape *tape = subject->tape;
-    struct tape_pause settled = tape_settled_heap(tape);
+    struct tape_pause settled = has_run_out ? tape_least_heap(tape, 1) : tape_settled_heap(tape);
     double now_ms = capture_ms(tape, subject_now_ns(subject));
     struct heap_state heap = {(int64_t)now_ms, MIN(settled.heap_bytes, PROFILE_MOST_VALUE), -1, -1};
     if (!settled.heap_bytes) return heap;
@@ -95,8 +96,11 @@ struct heap_state subject_heap(const struct subject *subject) {
 
 static bool is_last_resort(const struct tape *tape, uint32_t age, struct tape_pause *pause) {
     uint32_t count = tape->state.pause_count;
-    return count > age && tape_ring_read(tape->pauses, count - 1 - age, pause) && pause->kind == TAPE_PAUSE_FULL &&
-           pause->cause != TAPE_CAUSE_EXPLICIT;
+    if (count <= age || !tape_ring_read(tape->pauses, count - 1 - age, pause)) return false;
+    if (tape->origin.is_concurrent)
+        return pause->had_run_dry &&
+               pause->fullness >= (tape->origin.pacing_threads ? LEAST_DRY_FULLNESS : EXHAUSTED_FULLNESS);
+    return pause->kind == TAPE_PAUSE_FULL && pause->cause != TAPE_CAUSE_EXPLICIT;
 }
 
 enum exhausted subject_infer_exhausted(const struct subject *subject) {
@@ -117,10 +121,10 @@ enum exhausted subject_infer_exhausted(const struct subject *subject) {
     bool is_metaspace_full =
         metaspace_limit > 0 && (double)tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * metaspace_limit;
     if (last.cause == TAPE_CAUSE_METASPACE && (is_metaspace_full || says_so)) return EXHAUSTED_METASPACE;
-    /* Before it gives up, a stop-the-world collector runs full collections back to back, however full the heap looks.
+    /* Before it gives up, a collector runs its last resort back to back, however full the heap looks.
      */
     bool gave_up =
         is_recent && ended_full && (is_last_resort(tape, 1, &before) || (exits_on_oom && ending->ran_exit_handlers));
-    return says_so || gave_up || subject_heap(subject).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
-                                                                                      : EXHAUSTED_NOTHING;
+    return says_so || gave_up || subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
+                                                                                             : EXHAUSTED_NOTHING;
 }

@@ -34,6 +34,7 @@ void subject_note_growth(struct subject *subject);
 int64_t subject_flag(const struct subject *subject, const char *name);
 /* The time at which the JVM ended, or now. */
 int64_t subject_now_ns(const struct subject *subject);
-struct heap_state subject_heap(const struct subject *subject);
+/* A heap that `has_run_out` is judged by its very last figure, since it may have filled within one cycle. */
+struct heap_state subject_heap(const struct subject *subject, bool has_run_out);
 /* What a JVM that vanished without a word seems to have run out of. */
 enum exhausted subject_infer_exhausted(const struct subject *subject);

@@ -15,8 +15,10 @@ static json_t *list_pauses(const struct tape *tape) {
                                         [TAPE_PAUSE_YOUNG] = "young",
                                         [TAPE_PAUSE_FULL] = "full",
                                         [TAPE_PAUSE_PHASE] = "phase"};
-    static const char *const CAUSES[] = {
-        [TAPE_CAUSE_OTHER] = NULL, [TAPE_CAUSE_EXPLICIT] = "explicit", [TAPE_CAUSE_METASPACE] = "metaspace"};
+    static const char *const CAUSES[] = {[TAPE_CAUSE_OTHER] = NULL,
+                                         [TAPE_CAUSE_EXPLICIT] = "explicit",
+                                         [TAPE_CAUSE_METASPACE] = "metaspace",
+                                         [TAPE_CAUSE_STALL] = "stall"};
     json_t *list = json_array();
     uint32_t count = tape->state.pause_count;
     for (uint32_t n = tape_ring_first(count, MOST_PAUSES); n < count; n++) {

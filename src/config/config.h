@@ -31,13 +31,25 @@ struct config {
         int64_t max_size_bytes, max_age_ns;
         double checkpoint_percent;
     } spool;
-    struct config_upload {
+    struct {
         char url[CONFIG_LONG_BYTES];
         int64_t exit_timeout_ns, timeout_ns;
         char token_file[CONFIG_PATH_BYTES], ca_file[CONFIG_PATH_BYTES];
         bool tls_verify;
         char headers[CONFIG_LONG_BYTES], proxy[CONFIG_PATH_BYTES];
     } upload;
+    struct {
+        char endpoint[CONFIG_PATH_BYTES], region[CONFIG_WORD_BYTES];
+    } s3;
+    struct {
+        char endpoint[CONFIG_PATH_BYTES];
+    } gs;
+    struct {
+        char endpoint[CONFIG_PATH_BYTES], sas_file[CONFIG_PATH_BYTES];
+    } az;
+    struct {
+        char url[CONFIG_PATH_BYTES], token_file[CONFIG_PATH_BYTES];
+    } pyroscope;
     struct {
         char job[CONFIG_WORD_BYTES], name[CONFIG_WORD_BYTES];
     } worker;

@@ -11,7 +11,8 @@ enum {
 };
 
 /* A concurrent collector that dominates an idle process, or works hard on a roomy heap, costs the application
- * nothing. Its time counts only when all three of these hold. */
+ * nothing. Its time counts only when it is busy, takes most of the CPU, and either cannot empty the heap or keeps
+ * threads waiting. */
 #define CONCURRENT_LEAST_CORES 0.2
 #define CONCURRENT_LEAST_SHARE 0.5
 #define CONCURRENT_LEAST_FULLNESS 0.7
@@ -81,7 +82,7 @@ double detector_add_work(struct detector *detector, const struct detector_work *
     if (work->start_ns < detector->resumed_ns || work->end_ns <= work->start_ns) return 0;
     if (work->gc_cores < CONCURRENT_LEAST_CORES) return 0;
     double share = work->gc_cores / MAX(work->process_cores, work->gc_cores);
-    if (share < CONCURRENT_LEAST_SHARE || (work->fullness < CONCURRENT_LEAST_FULLNESS && !work->is_explicit)) return 0;
+    if (share < CONCURRENT_LEAST_SHARE || (work->fullness < CONCURRENT_LEAST_FULLNESS && !work->has_waiters)) return 0;
     int64_t lost_ns = (int64_t)(share * (double)(work->end_ns - work->start_ns));
     ledger_add(&detector->work, (struct detector_span){work->start_ns, work->end_ns, lost_ns, 0},
                window_for(detector, work->end_ns, STRETCH_CYCLE_PAUSES));

@@ -15,7 +15,7 @@ struct detector_work {
     int64_t start_ns, end_ns;
     double gc_cores, process_cores;
     double fullness;  /* of the heap after the last cycle */
-    bool is_explicit; /* an application thread was waiting in System.gc() */
+    bool has_waiters; /* application threads waited, for memory or in System.gc() */
 };
 
 enum detector_signal { DETECTOR_QUIET, DETECTOR_PAUSES, DETECTOR_LONG_PAUSE, DETECTOR_CONCURRENT };

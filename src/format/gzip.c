@@ -18,22 +18,41 @@ static void release(void *unused, void *memory) {
     free(memory);
 }
 
-void gzip_compress(struct buffer *out, const struct buffer *data) {
-    z_stream stream = {.zalloc = allocate, .zfree = release};
-    deflateInit2(&stream, data->size > LARGE_BYTES ? Z_BEST_SPEED : Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
-                 MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
-    stream.next_in = (Bytef *)data->data;
-    size_t left = data->size;
-    for (int result = Z_OK; result == Z_OK;) {
-        uInt offered = (uInt)MIN(left, UINT_MAX);
-        stream.avail_in = offered;
-        stream.next_out = (Bytef *)buffer_extend(out, CHUNK_BYTES);
-        stream.avail_out = CHUNK_BYTES;
-        result = deflate(&stream, offered == left ? Z_FINISH : Z_NO_FLUSH);
-        left -= offered - stream.avail_in;
-        buffer_truncate(out, out->size - stream.avail_out);
+void gzip_begin(struct gzip_writer *writer, bool is_large) {
+    writer->stream = memory_new(1, sizeof(z_stream));
+    *writer->stream = (z_stream){.zalloc = allocate, .zfree = release};
+    deflateInit2(writer->stream, is_large ? Z_BEST_SPEED : Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                 Z_DEFAULT_STRATEGY);
+}
+
+static void pump(z_stream *stream, struct buffer *out, int flush) {
+    do {
+        stream->next_out = (Bytef *)buffer_extend(out, CHUNK_BYTES);
+        stream->avail_out = CHUNK_BYTES;
+        deflate(stream, flush);
+        buffer_truncate(out, out->size - stream->avail_out);
+    } while (stream->avail_out == 0);
+}
+
+void gzip_add(struct gzip_writer *writer, struct buffer *out, const struct buffer *data) {
+    for (size_t done = 0; done < data->size; done += LARGE_BYTES) {
+        writer->stream->next_in = (Bytef *)data->data + done;
+        writer->stream->avail_in = (uInt)MIN(data->size - done, LARGE_BYTES);
+        pump(writer->stream, out, Z_NO_FLUSH);
     }
-    deflateEnd(&stream);
+}
+
+void gzip_end(struct gzip_writer *writer, struct buffer *out) {
+    pump(writer->stream, out, Z_FINISH);
+    deflateEnd(writer->stream);
+    free(writer->stream);
+}
+
+void gzip_compress(struct buffer *out, const struct buffer *data) {
+    struct gzip_writer writer;
+    gzip_begin(&writer, data->size > LARGE_BYTES);
+    gzip_add(&writer, out, data);
+    gzip_end(&writer, out);
 }
 
 void gzip_open(struct gzip_reader *reader, const struct buffer *data) {

@@ -6,6 +6,14 @@
 void gzip_compress(struct buffer *out, const struct buffer *data);
 
 struct z_stream_s;
+struct gzip_writer {
+    struct z_stream_s *stream;
+};
+
+/* The same a piece at a time. `is_large` trades size for speed. */
+void gzip_begin(struct gzip_writer *writer, bool is_large);
+void gzip_add(struct gzip_writer *writer, struct buffer *out, const struct buffer *data);
+void gzip_end(struct gzip_writer *writer, struct buffer *out);
 struct gzip_reader {
     struct z_stream_s *stream;
     bool has_ended;

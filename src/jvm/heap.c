@@ -9,6 +9,7 @@ enum { GENERATIONS = 2, SPACES = 3, OLD = 1 };
 
 /* Serial and Parallel give the old generation two thirds of the heap by default, and thrash once it is full. */
 #define FIXED_OLD_SHARE 0.69
+#define DRY_SHARE 0.97F
 
 typedef const volatile int64_t *counter;
 
@@ -75,19 +76,22 @@ static float share_of(int64_t bytes, double capacity) {
     return capacity > 0 ? (float)MIN((double)bytes / capacity, 1) : 0;
 }
 
-static uint16_t read_cause(void) {
-    enum { LOOK = 8 };
+static uint8_t read_cause(void) {
+    enum { LOOK = 12 }; /* enough to tell "Allocation Stall" from "Allocation Rate" */
     if (!heap.cause || !heap.last_cause) return TAPE_CAUSE_OTHER;
     const char *cause = strncmp(heap.cause, "No GC", LOOK) == 0 ? heap.last_cause : heap.cause;
     if (strncmp(cause, "System.gc()", LOOK) == 0) return TAPE_CAUSE_EXPLICIT;
-    bool is_metaspace = strncmp(cause, "Metadata", LOOK) == 0 || strncmp(cause, "Last ditch", LOOK) == 0;
+    if (heap.is_concurrent &&
+        (strncmp(cause, "Allocation Stall", LOOK) == 0 || strncmp(cause, "Allocation Failure", LOOK) == 0))
+        return TAPE_CAUSE_STALL;
+    bool is_metaspace = strncmp(cause, "Metadata GC ", LOOK) == 0 || strncmp(cause, "Last ditch c", LOOK) == 0;
     return is_metaspace ? TAPE_CAUSE_METASPACE : TAPE_CAUSE_OTHER;
 }
 
-static uint16_t read_kind(void) {
+static uint8_t read_kind(void) {
     int64_t young = value_of(heap.young_runs);
     int64_t full = value_of(heap.full_runs);
-    uint16_t kind = young != heap.young_seen ? TAPE_PAUSE_YOUNG : TAPE_PAUSE_PHASE;
+    uint8_t kind = young != heap.young_seen ? TAPE_PAUSE_YOUNG : TAPE_PAUSE_PHASE;
     if (full != heap.full_seen) kind = TAPE_PAUSE_FULL;
     heap.young_seen = young;
     heap.full_seen = full;
@@ -97,12 +101,14 @@ static uint16_t read_kind(void) {
 void heap_describe_pause(struct tape_pause *pause, int64_t used_before_bytes) {
     if (!heap.used[OLD][0]) return;
     pause->heap_bytes = heap_used_bytes();
+    pause->cause = read_cause();
+    pause->had_run_dry = heap.is_concurrent && (pause->cause == TAPE_CAUSE_STALL ||
+                                                share_of(pause->heap_bytes, (double)heap.max_bytes) >= DRY_SHARE);
     /* A concurrent collector's counters still show the end of the last cycle when its next pause starts. */
     if (heap.is_concurrent && used_before_bytes > 0) pause->heap_bytes = MIN(pause->heap_bytes, used_before_bytes);
     pause->fullness = MAX(share_of(pause->heap_bytes, (double)heap.max_bytes),
                           share_of(value_of(heap.used[OLD][0]), (double)heap.old_max_bytes));
     pause->kind = heap.is_concurrent ? TAPE_PAUSE_PHASE : read_kind();
-    pause->cause = read_cause();
 }
 
 void heap_note_metaspace(struct tape_state *state) {

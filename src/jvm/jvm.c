@@ -122,6 +122,8 @@ void jvm_describe(struct jvm *jvm, JNIEnv *jni) {
     copy_property(jvm, "sun.java.command", origin->command, sizeof origin->command);
     text_copy(origin->collector, sizeof origin->collector, collector_name(jvm));
     origin->is_concurrent = is_on("UseZGC") || is_on("UseShenandoahGC");
+    const int32_t *workers = hotspot_flag("ConcGCThreads");
+    if (is_on("UseShenandoahGC") && workers) origin->pacing_threads = (uint32_t)MAX(*workers, 1);
     copy_flags(origin);
     jvm->thread_name = thread_field(jni, "name", "Ljava/lang/String;");
     jvm->thread_id = thread_field(jni, "tid", "J");

@@ -74,6 +74,11 @@ void names_enclosing_method(struct buffer *out, const char *method) {
     }
 }
 
+void names_stable_method(struct buffer *out, const char *method) {
+    const char *end = text_starts_with(method, "lambda$") ? strchr(method + strlen("lambda$"), '$') : NULL;
+    buffer_add(out, method, end ? (size_t)(end + 1 - method) : strlen(method));
+}
+
 /* What follows one of these in a class's name is a counter, a hash or an address. */
 static const char *const GENERATED_MARKS[] = {
     "$$Lambda",

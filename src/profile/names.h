@@ -12,6 +12,8 @@ void names_to_internal(struct buffer *out, const char *class_name);
 void names_enclosing_method(struct buffer *out, const char *method);
 /* Without the counters and addresses that make a generated class's name differ between processes and JDKs. */
 void names_stable_class(struct buffer *out, const char *class_name);
+/* A lambda's method without its number or hash; any other method as it is. */
+void names_stable_method(struct buffer *out, const char *method);
 /* The pool that a thread's name puts it in: without a last number that follows "-", "#" or a space. */
 void names_thread_pool(struct buffer *out, const char *thread_name);
 /* As in a Java stack trace: "com.acme.Memo.lookup(Memo.java:12)". */

@@ -60,13 +60,15 @@ uint32_t profile_add_node(struct profile *profile, uint32_t caller, uint32_t fra
     return *id;
 }
 
+void sample_add(struct sample *sum, const struct sample *sample) {
+    sum->value = profile_sum(sum->value, sample->value);
+    sum->objects = profile_sum(sum->objects, sample->objects);
+    sum->count = profile_sum(sum->count, sample->count);
+}
+
 struct sample samples_total(const sample_array *samples) {
     struct sample total = {0};
-    for (size_t i = 0; i < samples->count; i++) {
-        total.value = profile_sum(total.value, samples->items[i].value);
-        total.objects = profile_sum(total.objects, samples->items[i].objects);
-        total.count = profile_sum(total.count, samples->items[i].count);
-    }
+    for (size_t i = 0; i < samples->count; i++) sample_add(&total, &samples->items[i]);
     return total;
 }
 

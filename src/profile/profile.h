@@ -72,6 +72,8 @@ static inline int64_t profile_sum(int64_t a, int64_t b) {
     return MIN(a + b, PROFILE_MOST_VALUE);
 }
 
+/* Adds the value, objects and count. */
+void sample_add(struct sample *sum, const struct sample *sample);
 /* The sums of value, objects and count. */
 struct sample samples_total(const sample_array *samples);
 /* The sample's part in the variance of an estimate of bytes. */

@@ -13,17 +13,19 @@
 #define LEAST_INTERVAL_BYTES 16384.0
 #define MOST_INTERVAL_BYTES 1073741824.0
 
-/* Shares of the budget. The rest is saved as credit. */
+/* Shares of the budget. What is earned and not spent is saved as credit. */
 #define CALM_SHARE 0.15
-#define WATCHFUL_SHARE 0.6
+#define WATCHFUL_SHARE 0.5
+#define EARNED_SHARE 0.7 /* what is left over is for the agent's threads and the companion */
 
 /* Shares of the process's CPU time. */
-#define BURST_RATE 0.05
+#define MOST_BURST_RATE 0.2
 #define RECORDING_RATE 0.02
 
-#define FIRST_CREDIT_NS 1e7
+#define FIRST_CREDIT_NS 4e7
+#define SPENDING_NS 1.5e8      /* a burst spends at the rate that would use up the credit in this time */
 #define CREDIT_PER_HEAP_NS 2e8 /* granted as the heap grows, so it is bounded by the heap's size */
-#define MOST_CREDIT_NS 1e9
+#define MOST_CREDIT_NS 2e8
 #define MOST_DEBT_NS 5e7
 #define BURST_NS NS_PER_S
 #define WATCHFUL_NS (600 * NS_PER_S)
@@ -72,7 +74,7 @@ static void account(struct governor *governor, const struct governor_facts *fact
     governor->elapsed_ns = governor->elapsed_ns * kept + cpu_ns;
 
     governor->credit_ns +=
-        cpu_ns * governor->budget * WATCHFUL_SHARE - (facts->is_recording ? 0 : (double)facts->cost_ns);
+        cpu_ns * governor->budget * EARNED_SHARE - (facts->is_recording ? 0 : (double)facts->cost_ns);
     follow_heap(governor, facts, elapsed_ns);
     governor->credit_ns = CLAMP(governor->credit_ns, -MOST_DEBT_NS, MOST_CREDIT_NS);
     governor->curious_probes = facts->saw_new_site ? CURIOUS_PROBES : MAX(governor->curious_probes - facts->probes, 0);
@@ -94,8 +96,9 @@ struct governor_choice governor_step(struct governor *governor, const struct gov
     double interval = interval_at(governor, governor->budget * WATCHFUL_SHARE);
     if (!is_watchful)
         interval = MAX(interval, MIN(interval_at(governor, governor->budget * CALM_SHARE), heap / COARSE_PARTS));
-    if ((is_growing || governor->curious_probes > 0) && governor->credit_ns > 0)
-        interval = MIN(interval, interval_at(governor, BURST_RATE));
+    double burst_rate = MIN(governor->credit_ns / SPENDING_NS, MOST_BURST_RATE);
+    if ((is_growing || governor->curious_probes > 0) && burst_rate > 0)
+        interval = MIN(interval, interval_at(governor, burst_rate));
     interval = MAX(interval, heap / FINE_PARTS);
     if (facts->is_recording)
         interval = MIN(interval, MAX(interval_at(governor, RECORDING_RATE), heap / RECORDING_PARTS));

@@ -26,23 +26,25 @@ static bool http_open(struct store *store, struct error *error) {
 /* The token and headers are for the configured server, not for any URL that someone passes to `show`. */
 static bool is_configured_server(const struct store *store) {
     char *origin = memory_format("%s://%.*s", store->type->scheme, (int)strcspn(store->location, "/"), store->location);
-    const char *configured = store->settings->url;
+    const char *configured = store->config->upload.url;
     bool same = strncasecmp(configured, origin, strlen(origin)) == 0 && strchr("/?", configured[strlen(origin)]);
     free(origin);
     return same;
 }
 
 static bool add_credentials(const struct store *store, struct transfer *transfer, struct error *error) {
-    for (const char *header = store->settings->headers; *(header += strspn(header, "| "));) {
+    for (const char *header = store->config->upload.headers; *(header += strspn(header, "| "));) {
         size_t length = strcspn(header, "|");
         if (!memchr(header, ':', length))
             return error_set(error, ERROR_DENIED, "each of upload.headers must be Name: value");
         transfer_add_header(transfer, "%.*s", (int)length, header);
         header += length;
     }
-    if (!*store->settings->token_file) return true;
+    if (!*store->config->upload.token_file) return true;
     struct buffer token = {0};
-    bool ok = files_read_secret(store->settings->token_file, &token, error) || error_prefix(error, "upload.token_file");
+    bool ok =
+        files_read_secret(store->config->upload.token_file, &token, error) || error_prefix(error, "upload.token_file");
+    if (!ok) error->kind = ERROR_DENIED;
     if (ok) transfer_add_header(transfer, "Authorization: Bearer %s", token.data);
     buffer_free(&token);
     return ok;
@@ -60,7 +62,7 @@ static bool run(const struct store *store, const char *key, struct transfer *tra
 }
 
 static bool http_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
-    struct transfer transfer = {.settings = store->settings, .method = "PUT", .body = data};
+    struct transfer transfer = {.config = store->config, .method = "PUT", .body = data};
     transfer_add_header(&transfer, "Content-Type: application/gzip");
     transfer_add_header(&transfer, "If-None-Match: *");
     bool ok = run(store, key, &transfer, error) || transfer.status == HTTP_PRECONDITION_FAILED;
@@ -70,11 +72,8 @@ static bool http_put(struct store *store, const char *key, const struct buffer *
 
 static bool http_get(struct store *store, const char *key, size_t limit_bytes, struct buffer *out,
                      struct error *error) {
-    struct transfer transfer = {.settings = store->settings, .method = "GET", .limit_bytes = limit_bytes};
-    bool ok = run(store, key, &transfer, error);
-    if (ok) buffer_add(out, transfer.reply.data, transfer.reply.size);
-    transfer_free(&transfer);
-    return ok;
+    struct transfer transfer = {.config = store->config, .method = "GET", .limit_bytes = limit_bytes};
+    return transfer_finish(&transfer, run(store, key, &transfer, error), out);
 }
 
 const struct store_type STORE_HTTP = {.scheme = "http", .open = http_open, .put = http_put, .get = http_get};

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct store_type *const TYPES[] = {&STORE_FILE, &STORE_HTTP, &STORE_HTTPS};
+static const struct store_type *const TYPES[] = {&STORE_FILE, &STORE_HTTP, &STORE_HTTPS,
+                                                 &STORE_S3,   &STORE_GS,   &STORE_AZ};
 
 static const struct store_type *type_of(const char *url, const char **rest) {
     const char *separator = strstr(url, "://");
@@ -20,7 +21,7 @@ static const struct store_type *type_of(const char *url, const char **rest) {
     return NULL;
 }
 
-struct store *store_new(const char *url, const struct config_upload *settings, struct error *error) {
+struct store *store_new(const char *url, const struct config *config, struct error *error) {
     const char *rest = NULL;
     const struct store_type *type = type_of(url, &rest);
     if (!type) {
@@ -30,7 +31,7 @@ struct store *store_new(const char *url, const struct config_upload *settings, s
     size_t length = type == &STORE_FILE ? strlen(rest) : strcspn(rest, "?");
     struct store *store = memory_new(1, sizeof *store);
     store->type = type;
-    store->settings = settings;
+    store->config = config;
     store->query = memory_text(rest[length] ? rest + length + 1 : "");
     while (length > 1 && rest[length - 1] == '/') length--;
     store->location = memory_format("%.*s", (int)length, rest);

@@ -22,7 +22,7 @@ struct store_type {
 
 struct store {
     const struct store_type *type;
-    const struct config_upload *settings;
+    const struct config *config;
     char *location; /* the URL between "://" and "?", without a last "/" */
     char *query;    /* after the "?", or "" */
     char *shown;    /* the URL without secrets */
@@ -30,8 +30,8 @@ struct store {
     void *state;
 };
 
-/* Contacts nothing. `settings` must outlive the store. */
-MUST_USE struct store *store_new(const char *url, const struct config_upload *settings, struct error *error);
+/* Contacts nothing. `config` must outlive the store. */
+MUST_USE struct store *store_new(const char *url, const struct config *config, struct error *error);
 void store_free(struct store *store);
 MUST_USE bool store_put(struct store *store, const char *key, const struct buffer *data, struct error *error);
 MUST_USE bool store_get(struct store *store, const char *key, size_t limit_bytes, struct buffer *out,
@@ -41,4 +41,4 @@ MUST_USE bool store_list(struct store *store, const char *job, store_visitor *vi
 /* The object's URL or path, without secrets. The caller frees it. */
 char *store_show_key(const struct store *store, const char *key);
 
-extern const struct store_type STORE_FILE, STORE_HTTP, STORE_HTTPS;
+extern const struct store_type STORE_FILE, STORE_HTTP, STORE_HTTPS, STORE_S3, STORE_GS, STORE_AZ;

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 enum { DEFAULT_LIMIT_BYTES = 16 << 20, ERROR_LIMIT_BYTES = 65536, MOST_RETRY_AFTER_S = 3600, MOST_REDIRECTS = 5 };
@@ -34,11 +35,11 @@ static CURL *thread_handle(void) {
 }
 
 /* The bundle's path differs by distribution, and libcurl knows only the one it was built on. */
-static const char *find_ca_file(const struct config_upload *settings) {
+static const char *find_ca_file(const struct config *config) {
     static const char *const VARIABLES[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE"};
     static const char *const PATHS[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                         "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
-    if (*settings->ca_file) return settings->ca_file;
+    if (*config->upload.ca_file) return config->upload.ca_file;
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
         const char *path = getenv(VARIABLES[i]);
         if (path && *path) return path;
@@ -72,9 +73,22 @@ static size_t receive(char *data, size_t size, size_t count, void *context) {
     return size * count;
 }
 
+static size_t receive_header(char *line, size_t size, size_t count, void *context) {
+    static const char NAME[] = "x-amz-bucket-region: ";
+    struct transfer *transfer = context;
+    size_t length = size * count;
+    if (length > strlen(NAME) && strncasecmp(line, NAME, strlen(NAME)) == 0) {
+        text_copy_span(transfer->bucket_region, sizeof transfer->bucket_region, line + strlen(NAME),
+                       length - strlen(NAME));
+        transfer->bucket_region[strcspn(transfer->bucket_region, "\r\n")] = '\0';
+    }
+    return length;
+}
+
 static void configure(CURL *handle, struct transfer *transfer) {
-    const struct config_upload *settings = transfer->settings;
-    int64_t timeout_ns = transfer->timeout_ns ? MIN(transfer->timeout_ns, settings->timeout_ns) : settings->timeout_ns;
+    const struct config *config = transfer->config;
+    int64_t timeout_ns =
+        transfer->timeout_ns ? MIN(transfer->timeout_ns, config->upload.timeout_ns) : config->upload.timeout_ns;
     curl_easy_setopt(handle, CURLOPT_URL, buffer_text(&transfer->url));
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "thrashcam/" THRASHCAM_VERSION);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
@@ -83,14 +97,16 @@ static void configure(CURL *handle, struct transfer *transfer) {
     curl_easy_setopt(handle, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t)limit_of(transfer));
     curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, receive_header);
+    curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, (long)transfer->follows_redirects);
     curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, (long)settings->tls_verify);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, settings->tls_verify ? 2L : 0L);
-    const char *ca_file = find_ca_file(settings);
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, (long)config->upload.tls_verify);
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, config->upload.tls_verify ? 2L : 0L);
+    const char *ca_file = find_ca_file(config);
     if (ca_file) curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
-    if (transfer->avoids_proxy || *settings->proxy)
-        curl_easy_setopt(handle, CURLOPT_PROXY, transfer->avoids_proxy ? "" : settings->proxy);
+    if (transfer->avoids_proxy || *config->upload.proxy)
+        curl_easy_setopt(handle, CURLOPT_PROXY, transfer->avoids_proxy ? "" : config->upload.proxy);
     if (transfer->body) {
         transfer_add_header(transfer, "Expect:");
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body->size);
@@ -131,6 +147,11 @@ static struct label error_code_in(const struct buffer *reply) {
     return label;
 }
 
+bool transfer_has_code(const struct transfer *transfer, const char *code) {
+    struct label found = error_code_in(&transfer->reply);
+    return transfer->status >= 300 && *found.text && strcmp(found.text + 1, code) == 0;
+}
+
 static bool fail_by_status(CURL *handle, const struct transfer *transfer, struct error *error) {
     long status = transfer->status;
     enum error_kind kind = ERROR_FAILED;
@@ -162,6 +183,13 @@ void transfer_free(struct transfer *transfer) {
     transfer->headers = NULL;
     buffer_free(&transfer->url);
     buffer_free(&transfer->reply);
+    transfer->status = 0;
+}
+
+bool transfer_finish(struct transfer *transfer, bool ok, struct buffer *out) {
+    if (ok) buffer_add(out, transfer->reply.data, transfer->reply.size);
+    transfer_free(transfer);
+    return ok;
 }
 
 bool transfer_advise(struct error *error, const char *remedy) {

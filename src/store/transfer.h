@@ -8,7 +8,7 @@ struct curl_slist;
 
 /* Fill in the first part, add headers, run it, then free it. */
 struct transfer {
-    const struct config_upload *settings;
+    const struct config *config;
     const char *method;
     struct buffer url;
     const struct buffer *body; /* may be NULL */
@@ -21,11 +21,17 @@ struct transfer {
     bool has_bad_header;
     long status; /* 0 if no whole reply came */
     struct buffer reply;
+    char bucket_region[32]; /* from S3's header */
 };
 
 void transfer_add_header(struct transfer *transfer, const char *format, ...) PRINTF_LIKE(2);
 /* True for a 2xx reply. The message holds neither the URL nor any of the reply but a store's error code. */
 MUST_USE bool transfer_run(struct transfer *transfer, struct error *error);
+/* Whether the reply is an S3 or Azure error with this code. */
+bool transfer_has_code(const struct transfer *transfer, const char *code);
+/* Leaves the first part, so that the request can be made again. */
 void transfer_free(struct transfer *transfer);
+/* If `ok`, appends the reply to `out`. Frees the transfer and returns `ok`. */
+bool transfer_finish(struct transfer *transfer, bool ok, struct buffer *out);
 /* Adds `remedy` to the message of an ERROR_DENIED. Returns false, like the other error helpers. */
 bool transfer_advise(struct error *error, const char *remedy);

@@ -28,7 +28,7 @@ static bool has_prefix_in(const char *list, const char *name) {
     return false;
 }
 
-static bool is_application(const struct config *config, const char *class_name) {
+bool blame_is_application(const struct config *config, const char *class_name) {
     if (!*class_name || names_is_generated(class_name)) return false;
     if (has_prefix_in(config->verdict.app_prefixes, class_name)) return true;
     return !has_prefix_in(config->verdict.skip_prefixes, class_name) &&
@@ -72,7 +72,7 @@ struct site blame_stack(const struct config *config, const struct profile *profi
     int best_rank = -1;
     for (; stack && site.is_framework; stack = profile_caller(profile, stack)) {
         const struct frame *frame = profile_leaf(profile, stack);
-        site.is_framework = !is_application(config, profile_text(profile, frame->class_name));
+        site.is_framework = !blame_is_application(config, profile_text(profile, frame->class_name));
         int rank = site.is_framework && best_rank < 3 ? rank_as_operation(profile, frame) : 0;
         if (site.is_framework && rank <= best_rank) continue;
         best_rank = rank;

@@ -15,6 +15,7 @@ struct site {
 
 typedef ARRAY(struct site) site_array;
 
+bool blame_is_application(const struct config *config, const char *class_name);
 /* Sets only key, frame and is_framework. */
 struct site blame_stack(const struct config *config, const struct profile *profile, uint32_t stack);
 /* Largest first. The caller frees `items`. */

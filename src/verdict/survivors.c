@@ -5,6 +5,8 @@
 
 /* A gap this small is the collector's own waste. */
 #define NEGLIGIBLE_GAP 0.1
+#define LEAST_FACTOR 0.05
+#define MOST_FACTOR 3.0
 
 static int proven_then_newest(const void *left, const void *right) {
     const struct sample *a = left;
@@ -34,4 +36,20 @@ void survivors_select(sample_array *live, int64_t heap_bytes) {
         live->items[kept++] = sample;
     }
     live->count = kept;
+}
+
+void survivors_calibrate(sample_array *live, int64_t heap_bytes, double doubt) {
+    double variance = 0;
+    for (size_t i = 0; i < live->count; i++) variance += sample_variance(&live->items[i]);
+    if (heap_bytes <= 0 || variance <= 0) return;
+    double gap = (double)heap_bytes - (double)samples_total(live).value;
+    /* The figure can be too high, by garbage and waste, but the live bytes cannot exceed it. */
+    double gain = gap / (variance + (gap > 0 ? pow(doubt * (double)heap_bytes, 2) : 0));
+    for (size_t i = 0; i < live->count; i++) {
+        struct sample *sample = &live->items[i];
+        double factor = 1 + gain * sample_variance(sample) / (double)MAX(sample->value, 1);
+        factor = CLAMP(factor, LEAST_FACTOR, MOST_FACTOR);
+        sample->value = (int64_t)ceil((double)sample->value * factor);
+        sample->objects = (int64_t)ceil((double)sample->objects * factor);
+    }
 }

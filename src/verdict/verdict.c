@@ -11,6 +11,8 @@
 #define SUSPECT_FULLNESS 0.75  /* of one that vanished without thrashing */
 #define ROOMY_FULLNESS 0.25    /* of one that ran out: below this, one request did it */
 #define LEAST_CAUSE_SHARE 0.4
+#define GROWING_FULLNESS 0.35 /* a heap this full is ill of retention too, if one site is still filling it */
+#define LEAST_SURVIVING 0.35
 #define LEAST_ACCOUNTED 0.1
 #define LEAST_LATE_ACCOUNTED 0.5 /* when sampling began at the trigger */
 #define LEAST_CULPRIT_SHARE 0.2
@@ -43,8 +45,16 @@ static bool is_supported(const struct site *site) {
     return site->frame && (site->count >= LEAST_SAMPLES || samples_margin(site->variance) < site->value / 2);
 }
 
+/* A concurrent collector's figures count what was allocated during the cycle, so its heap can look full of nothing. */
+static bool is_full_of_garbage(const struct evidence *evidence) {
+    if (!evidence->is_concurrent || !evidence->was_thrashing || evidence->no_history) return false;
+    return MAX(evidence->explicit_share, evidence->metaspace_share) < LEAST_CAUSE_SHARE &&
+           (double)evidence->raw_live_bytes < LEAST_SURVIVING * (double)evidence->heap.used_bytes;
+}
+
 static enum illness diagnose(const struct evidence *evidence) {
     const struct heap_state *heap = &evidence->heap;
+    if (evidence->exhausted <= EXHAUSTED_HEAP && is_full_of_garbage(evidence)) return ILLNESS_CHURN;
     switch (evidence->exhausted) {
     case EXHAUSTED_THREADS: return ILLNESS_THREADS;
     case EXHAUSTED_METASPACE: return ILLNESS_METASPACE;
@@ -60,10 +70,14 @@ static enum illness diagnose(const struct evidence *evidence) {
     return heap->least_fullness >= RETAINED_FULLNESS ? ILLNESS_RETENTION : ILLNESS_CHURN;
 }
 
+static bool is_flat(const struct growth *curve, const struct evidence *evidence) {
+    return growth_time_ms(curve, growth_plateau(curve)) <= evidence->trigger_ms / 2;
+}
+
 /* When the largest site reached its size early and another did its growing afterwards, the other filled the heap. */
 static void find_grower(struct finding *finding, const struct evidence *evidence) {
     size_t plateau = growth_plateau(&finding->curves[0]);
-    if (growth_time_ms(&finding->curves[0], plateau) > evidence->trigger_ms / 2) return;
+    if (!is_flat(&finding->curves[0], evidence)) return;
     double total = (double)finding_total(&finding->sites);
     int64_t most_gained = 0;
     for (size_t i = 1; i < MIN(finding->sites.count, FINDING_SITES); i++) {
@@ -154,11 +168,26 @@ static void find_churn(struct finding *finding, const struct config *config, con
     if (finding->sites.count && finding->sites.items[0].count < LEAST_CHURN_SAMPLES) finding->sites.count = 0;
 }
 
+/* A worker that allocates fast starts to thrash well before its leak has filled the heap. */
+static bool prefer_leak(struct finding *churn, const struct config *config, const struct evidence *evidence) {
+    if ((double)evidence->raw_live_bytes < GROWING_FULLNESS * (double)evidence->max_heap_bytes) return false;
+    struct finding leak = {.illness = ILLNESS_RETENTION, .culprit = FINDING_NONE, .flat = FINDING_NONE};
+    find_retention(&leak, config, evidence);
+    bool is_leak = leak.culprit != FINDING_NONE && !is_flat(&leak.curves[leak.culprit], evidence) &&
+                   (!churn->sites.count || churn->sites.items[0].key != leak.sites.items[leak.culprit].key);
+    free(is_leak ? churn->sites.items : leak.sites.items);
+    if (is_leak) *churn = leak;
+    return is_leak;
+}
+
 static struct finding find(const struct config *config, const struct evidence *evidence) {
     struct finding finding = {.illness = diagnose(evidence), .culprit = FINDING_NONE, .flat = FINDING_NONE};
     switch (finding.illness) {
     case ILLNESS_RETENTION: find_retention(&finding, config, evidence); return finding;
-    case ILLNESS_CHURN: find_churn(&finding, config, evidence); break;
+    case ILLNESS_CHURN:
+        find_churn(&finding, config, evidence);
+        if (prefer_leak(&finding, config, evidence)) return finding;
+        break;
     case ILLNESS_EXPLICIT_GC: finding.sites = blame_samples(config, evidence->profile, &evidence->gc_calls); break;
     case ILLNESS_METASPACE: find_class_definers(&finding, config, evidence); break;
     case ILLNESS_THREADS:
@@ -202,16 +231,14 @@ static json_t *sites_json(const struct profile *profile, const site_array *sites
     return list;
 }
 
-static void add_growth(json_t *site, const struct growth *curve, int64_t trigger_ms) {
+static void add_growth(json_t *site, const struct growth *curve, const struct evidence *evidence) {
     json_t *points = json_array();
     for (size_t i = 0; i < GROWTH_POINTS; i++) {
         json_array_append_new(points,
                               json_pack("[I, I]", (json_int_t)growth_time_ms(curve, i), (json_int_t)curve->bytes[i]));
     }
     json_object_set_new(site, "growth", points);
-    json_object_set_new(
-        site, "trend",
-        json_string(growth_time_ms(curve, growth_plateau(curve)) <= trigger_ms / 2 ? "flat" : "growing"));
+    json_object_set_new(site, "trend", json_string(is_flat(curve, evidence) ? "flat" : "growing"));
 }
 
 json_t *verdict_new(const struct config *config, const struct evidence *evidence) {
@@ -219,7 +246,7 @@ json_t *verdict_new(const struct config *config, const struct evidence *evidence
     struct finding finding = find(config, evidence);
     json_t *sites = sites_json(profile, &finding.sites, FINDING_SITES, finding.illness != ILLNESS_EXPLICIT_GC);
     for (size_t i = 0; finding.has_curves && i < json_array_size(sites); i++)
-        add_growth(json_array_get(sites, i), &finding.curves[i], evidence->trigger_ms);
+        add_growth(json_array_get(sites, i), &finding.curves[i], evidence);
     site_array churn = blame_samples(config, profile, &profile->views[VIEW_ALLOC]);
     struct buffer summary = {0};
     finding_summary(&summary, &finding, evidence);

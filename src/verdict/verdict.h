@@ -19,7 +19,9 @@ struct evidence {
     const growth_history *history;
     const char *no_history; /* why the JVM was not sampled from its start, or NULL */
 
-    bool was_thrashing;
+    int64_t raw_live_bytes; /* what the live samples came to before calibration */
+
+    bool was_thrashing, is_concurrent;
     enum exhausted exhausted;
     int64_t trigger_ms, max_heap_bytes;
     struct heap_state heap;

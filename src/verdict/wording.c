@@ -73,9 +73,7 @@ static void say_histogram(const struct speech *speech) {
 }
 
 static void say_churn(const struct speech *speech) {
-    buffer_printf(speech->out,
-                  "The heap has room (%.0f%% full after GC), but garbage is made faster than it can be collected",
-                  100 * speech->evidence->heap.least_fullness);
+    buffer_add_text(speech->out, "The heap has room, but garbage is made faster than it can be collected");
     if (!speech->culprit) {
         buffer_add_text(speech->out, "; there are too few samples to say where");
         return;

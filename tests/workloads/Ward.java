@@ -113,11 +113,11 @@ public final class Ward {
         }
     }
 
-    /** A cache of soft references keeps the heap looking full. Only the sessions are a leak. */
+    /** A cache of soft references: alone it keeps the heap looking full; beside the leak it takes a fifth. */
     private static void softCache(boolean leaks) {
         Map<Long, SoftReference<byte[]>> tiles = new HashMap<>();
         for (long n = 0; running(); n++) {
-            tiles.put(n % 50_000, new SoftReference<>(new byte[32 * 1024]));
+            tiles.put(n % (leaks ? HEAP / 5 / (32 * 1024) : 50_000), new SoftReference<>(new byte[32 * 1024]));
             render(200);
             for (int i = 0; leaks && i < 80; i++) openSession();
             LockSupport.parkNanos(400_000);

@@ -1,0 +1,212 @@
+#include "base/text.h"
+#include "cli/load.h"
+#include "cli/rendering.h"
+#include "cli/terminal.h"
+#include "format/filter.h"
+#include "format/page.h"
+#include "profile/merge.h"
+#include "profile/names.h"
+#include "verdict/blame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { BEFORE, AFTER, SIDES, SHOWN_CHANGES = 20 };
+
+struct change {
+    struct site site;
+    int64_t bytes[SIDES];
+    double variance;
+};
+
+struct comparison {
+    struct merge merge;
+    sample_array samples[SIDES];
+    char *ids[SIDES];
+    ARRAY(struct change) changes;
+};
+
+static int64_t delta_of(const struct change *change) {
+    return change->bytes[AFTER] - change->bytes[BEFORE];
+}
+
+static int largest_change_first(const void *left, const void *right) {
+    const struct change *a = left;
+    const struct change *b = right;
+    int order = COMPARE(llabs(delta_of(b)), llabs(delta_of(a)));
+    return order ? order : COMPARE(b->bytes[AFTER], a->bytes[AFTER]);
+}
+
+static void find_changes(struct comparison *comparison, const struct config *config) {
+    struct map numbers = {0};
+    for (size_t side = 0; side < SIDES; side++) {
+        site_array sites = blame_samples(config, &comparison->merge.profile, &comparison->samples[side]);
+        for (size_t i = 0; i < sites.count; i++) {
+            uint32_t *number = map_at(&numbers, sites.items[i].key);
+            if (!*number) {
+                ARRAY_PUSH(comparison->changes, (struct change){.site = sites.items[i]});
+                *number = (uint32_t)comparison->changes.count;
+            }
+            comparison->changes.items[*number - 1].bytes[side] = sites.items[i].value;
+            comparison->changes.items[*number - 1].variance += sites.items[i].variance;
+        }
+        free(sites.items);
+    }
+    map_free(&numbers);
+    ARRAY_SORT(comparison->changes, largest_change_first);
+}
+
+static json_t *change_json(const struct profile *profile, const struct change *change) {
+    const struct frame *frame = &profile->frames.items[change->site.frame];
+    struct buffer method = {0};
+    names_enclosing_method(&method, change->site.frame ? profile_text(profile, frame->method) : "(stack lost)");
+    json_t *json =
+        json_pack("{s:s, s:o, s:s, s:i, s:b, s:I, s:I, s:I, s:I}", "class", profile_text(profile, frame->class_name),
+                  "method", facts_new_text(buffer_text(&method)), "file", profile_text(profile, frame->file), "line",
+                  frame->line, "framework", change->site.is_framework, "before_bytes",
+                  (json_int_t)change->bytes[BEFORE], "after_bytes", (json_int_t)change->bytes[AFTER], "change_bytes",
+                  (json_int_t)delta_of(change), "margin_bytes", (json_int_t)samples_margin(change->variance));
+    buffer_free(&method);
+    return json;
+}
+
+static json_t *comparison_json(const struct comparison *comparison, enum view view) {
+    json_t *sites = json_array();
+    for (size_t i = 0; i < comparison->changes.count; i++)
+        json_array_append_new(sites, change_json(&comparison->merge.profile, &comparison->changes.items[i]));
+    return json_pack(
+        "{s:s, s:{s:s, s:I}, s:{s:s, s:I}, s:o}", "view", view == VIEW_LIVE ? "live" : "alloc", "before", "id",
+        comparison->ids[BEFORE], "bytes", (json_int_t)samples_total(&comparison->samples[BEFORE]).value, "after", "id",
+        comparison->ids[AFTER], "bytes", (json_int_t)samples_total(&comparison->samples[AFTER]).value, "sites", sites);
+}
+
+static void print_change(struct buffer *out, const json_t *site) {
+    int64_t change = facts_integer(site, "change_bytes");
+    bool is_noise = llabs(change) <= facts_integer(site, "margin_bytes");
+    enum style style = change > 0 ? STYLE_RED : STYLE_GREEN;
+    char *signed_change = memory_format("%s%s", change > 0 ? "+" : "", text_bytes(change).text);
+    char *place = facts_site_place(site);
+    terminal_printf(out, is_noise ? STYLE_DIM : style, "%10s%c", signed_change, is_noise ? '~' : ' ');
+    terminal_printf(out, STYLE_PLAIN, "%9s %9s  %s", text_bytes(facts_integer(site, "before_bytes")).text,
+                    text_bytes(facts_integer(site, "after_bytes")).text, place);
+    terminal_printf(out, STYLE_DIM, "  %s.%s", facts_text(site, "class"), facts_text(site, "method"));
+    buffer_add_byte(out, '\n');
+    free(place);
+    free(signed_change);
+}
+
+static void print_table(const json_t *json) {
+    struct buffer out = {0};
+    const char *what = strcmp(facts_text(json, "view"), "live") == 0 ? "retained" : "allocated";
+    for (size_t side = 0; side < SIDES; side++) {
+        const json_t *one = facts_at(json, side == BEFORE ? "before" : "after");
+        terminal_printf(&out, STYLE_PLAIN, "%c  %s  %s %s", side == BEFORE ? 'A' : 'B', facts_text(one, "id"),
+                        text_bytes(facts_integer(one, "bytes")).text, what);
+        buffer_add_byte(&out, '\n');
+    }
+    buffer_add_byte(&out, '\n');
+    terminal_printf(&out, STYLE_DIM, "%10s %9s %9s  %s", "CHANGE", "A", "B", "SITE");
+    buffer_add_byte(&out, '\n');
+    const json_t *sites = facts_at(json, "sites");
+    for (size_t i = 0; i < MIN(json_array_size(sites), SHOWN_CHANGES); i++)
+        print_change(&out, json_array_get(sites, i));
+    if (json_array_size(sites) > SHOWN_CHANGES)
+        buffer_printf(&out, "%zu smaller changes are left out; --json has them all.\n",
+                      json_array_size(sites) - SHOWN_CHANGES);
+    buffer_add_text(&out, "\n~ is within sampling error.\n");
+    terminal_print(&out);
+}
+
+static bool write_graph(const struct comparison *comparison, struct render_options options, const char *path,
+                        struct error *error) {
+    char *title = memory_format("%s memory, from %s to %s", options.view == VIEW_LIVE ? "Retained" : "Allocated",
+                                comparison->ids[BEFORE], comparison->ids[AFTER]);
+    if (!options.title) options.title = title;
+    struct render_options forward = options;
+    forward.reversed = false;
+    struct rows rows;
+    rows_build(&rows,
+               &(struct row_source){.profile = &comparison->merge.profile,
+                                    .samples = &comparison->samples[AFTER],
+                                    .baseline = &comparison->samples[BEFORE]},
+               &forward);
+    struct output out = {.fd = -1};
+    page_write_difference(&out, &rows, &options);
+    bool ok = terminal_write_file(path, &out.buffer, error);
+    buffer_free(&out.buffer);
+    rows_free(&rows);
+    free(title);
+    return ok;
+}
+
+static bool load_sides(struct comparison *comparison, const struct arguments *arguments, struct render_options *options,
+                       struct error *error) {
+    bool ok = true;
+    /* B first, since its verdict chooses the view. */
+    for (size_t side = SIDES; ok && side-- > 0;) {
+        struct loaded loaded;
+        sample_array all = {0};
+        ok = load_report(arguments, arguments->operands[side], ARTIFACT_WHOLE, &loaded, error);
+        if (ok && side == AFTER && !options->is_view_chosen) options->view = format_default_view(&loaded.incident);
+        if (ok) merge_translate(&comparison->merge, &loaded.incident.profile, options->view, &all);
+        comparison->ids[side] = memory_text(facts_text(loaded.incident.facts, "id"));
+        ok = ok && filter_samples(&comparison->merge.profile, &all, options, &comparison->samples[side], error);
+        free(all.items);
+        load_free(&loaded);
+    }
+    return ok;
+}
+
+static bool compare(struct comparison *comparison, const struct arguments *arguments, struct render_options *options,
+                    struct error *error) {
+    const char *path = command_value(arguments, "output");
+    if (!load_sides(comparison, arguments, options, error) || (path && !write_graph(comparison, *options, path, error)))
+        return false;
+    if (path && strcmp(path, "-") == 0) return true;
+    find_changes(comparison, &arguments->config);
+    json_t *json = comparison_json(comparison, options->view);
+    if (command_value(arguments, "json")) {
+        terminal_print_json(json);
+    } else {
+        print_table(json);
+        json_decref(json);
+    }
+    return true;
+}
+
+static int run(const struct arguments *arguments) {
+    struct rendering rendering = {0};
+    struct comparison comparison = {0};
+    struct error error;
+    merge_init(&comparison.merge);
+    int status = rendering_parse_options(&rendering, arguments);
+    const char *path = command_value(arguments, "output");
+    if (path && format_for_path(path) && format_for_path(path) != format_named("flamegraph"))
+        status = command_misused("the differential flame graph is a page; name it FILE.html");
+    if (status == STATUS_OK && !compare(&comparison, arguments, &rendering.options, &error))
+        status = command_fail(&error);
+    for (size_t side = 0; side < SIDES; side++) {
+        free(comparison.samples[side].items);
+        free(comparison.ids[side]);
+    }
+    free(comparison.changes.items);
+    merge_free(&comparison.merge);
+    rendering_free(&rendering);
+    return status;
+}
+
+const struct command COMMAND_DIFF = {
+    .name = "diff",
+    .operands = "A B",
+    .summary = "Show what grew and shrank from one incident to another",
+    .details = "A and B are REPORTs. " HELP_REPORT,
+    .least_operands = 2,
+    .most_operands = 2,
+    .flags = (const struct flag[]){{"output", 'f', "FILE.html", "also write a differential flame graph"},
+                                   FLAG_VIEW,
+                                   FLAGS_TO_SHAPE,
+                                   FLAG_JSON,
+                                   FLAGS_TO_FIND,
+                                   {0}},
+    .run = run,
+};

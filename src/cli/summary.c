@@ -1,0 +1,205 @@
+#include "base/hash.h"
+#include "base/text.h"
+#include "cli/rendering.h"
+#include "cli/survey.h"
+#include "cli/terminal.h"
+#include "profile/merge.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAMED_WORKERS = 5, SHOWN_GROUPS = 20 };
+
+/* Incidents with one kind of verdict and one culprit. */
+struct group {
+    json_t *json; /* of the newest, at `newest` in the catalog */
+    json_t *named_workers;
+    size_t newest, incidents, workers;
+    double bytes;
+};
+
+struct summary {
+    ARRAY(struct group) groups;
+    struct map group_numbers, workers, group_workers;
+    struct merge *merge; /* NULL unless the profile is wanted */
+};
+
+static json_t *describe_group(const json_t *facts, const json_t *site, const char *place) {
+    json_t *json = json_pack("{s:s, s:s?, s:s, s:s}", "kind", facts_text(facts, "verdict.kind"), "culprit", place,
+                             "example", facts_text(facts, "id"), "summary", facts_text(facts, "verdict.summary"));
+    if (site) {
+        json_object_set_new(json, "site",
+                            json_pack("{s:s, s:s, s:s, s:I}", "class", facts_text(site, "class"), "method",
+                                      facts_text(site, "method"), "file", facts_text(site, "file"), "line",
+                                      (json_int_t)facts_integer(site, "line")));
+    }
+    return json;
+}
+
+static void add_incident(const struct survey *survey, size_t index, const struct incident *incident) {
+    struct summary *summary = survey->context;
+    const json_t *facts = incident->facts;
+    const json_t *site = facts_culprit(facts);
+    char *place = site ? facts_site_place(site) : NULL;
+    const char *class_name = facts_text(site, "class");
+    uint64_t package = hash_bytes(class_name, (size_t)(text_after_last(class_name, '.') - class_name));
+    uint64_t key =
+        hash_mix(hash_mix(hash_text(facts_text(facts, "verdict.kind")), package), hash_text(place ? place : ""));
+    uint32_t *number = map_at(&summary->group_numbers, key);
+    if (!*number) {
+        ARRAY_PUSH(summary->groups, (struct group){.newest = SIZE_MAX, .named_workers = json_array()});
+        *number = (uint32_t)summary->groups.count;
+    }
+    struct group *group = &summary->groups.items[*number - 1];
+    group->incidents++;
+    group->bytes += facts_number(site, "bytes");
+    if (index < group->newest) {
+        json_decref(group->json);
+        group->json = describe_group(facts, site, place);
+        group->newest = index;
+    }
+    uint64_t worker = hash_mix(hash_text(facts_text(facts, "job")), hash_text(facts_text(facts, "worker")));
+    *map_at(&summary->workers, worker) = 1;
+    uint32_t *is_counted = map_at(&summary->group_workers, hash_mix(key, worker));
+    if (!*is_counted && group->workers++ < NAMED_WORKERS)
+        json_array_append_new(group->named_workers, facts_new_text(facts_text(facts, "worker")));
+    *is_counted = 1;
+    if (summary->merge) merge_add(summary->merge, &incident->profile);
+    free(place);
+}
+
+static int most_workers_first(const void *left, const void *right) {
+    const struct group *a = left;
+    const struct group *b = right;
+    return a->workers != b->workers ? COMPARE(b->workers, a->workers) : COMPARE(a->newest, b->newest);
+}
+
+static json_t *summary_json(struct summary *summary, const struct survey *survey, const char *job) {
+    ARRAY_SORT(summary->groups, most_workers_first);
+    json_t *groups = json_array();
+    for (size_t i = 0; i < summary->groups.count; i++) {
+        struct group *group = &summary->groups.items[i];
+        json_object_set_new(group->json, "workers", json_integer((json_int_t)group->workers));
+        json_object_set_new(group->json, "incidents", json_integer((json_int_t)group->incidents));
+        json_object_set_new(group->json, "mean_bytes",
+                            json_integer((json_int_t)(group->bytes / (double)group->incidents)));
+        json_object_set_new(group->json, "some_workers", group->named_workers);
+        json_array_append_new(groups, group->json);
+    }
+    return json_pack("{s:o, s:I, s:I, s:I, s:o}", "job", job ? facts_new_text(job) : json_null(), "incidents",
+                     (json_int_t)survey->visited, "workers", (json_int_t)summary->workers.count, "skipped",
+                     (json_int_t)survey->unreadable, "groups", groups);
+}
+
+static const char *plural(long long count) {
+    return count == 1 ? "" : "s";
+}
+
+static void print_group(struct buffer *out, const json_t *group, long long all_workers) {
+    long long incidents = facts_integer(group, "incidents");
+    bool has_site = facts_at(group, "site");
+    buffer_add_byte(out, '\n');
+    terminal_printf(out, STYLE_BOLD, "%lld of %lld worker%s: %s", (long long)facts_integer(group, "workers"),
+                    all_workers, plural(all_workers), facts_text(group, has_site ? "culprit" : "kind"));
+    buffer_add_text(out, "\n    ");
+    if (has_site)
+        terminal_printf(out, STYLE_PLAIN, "%s in %s.%s, ", facts_text(group, "kind"), facts_text(group, "site.class"),
+                        facts_text(group, "site.method"));
+    if (facts_integer(group, "mean_bytes") > 0)
+        buffer_printf(out, "%s on average, ", text_bytes(facts_integer(group, "mean_bytes")).text);
+    buffer_printf(out, "%lld incident%s\n    ", incidents, plural(incidents));
+    terminal_printf(out, STYLE_DIM, "thrashcam show %s", facts_text(group, "example"));
+    buffer_add_byte(out, '\n');
+}
+
+static void print_summary(const json_t *json) {
+    struct buffer out = {0};
+    long long incidents = facts_integer(json, "incidents");
+    long long workers = facts_integer(json, "workers");
+    terminal_printf(&out, STYLE_PLAIN, "%s: %lld incident%s on %lld worker%s",
+                    facts_at(json, "job") ? facts_text(json, "job") : "All jobs", incidents, plural(incidents), workers,
+                    plural(workers));
+    if (facts_integer(json, "skipped"))
+        buffer_printf(&out, ", and %lld skipped as unreadable", (long long)facts_integer(json, "skipped"));
+    buffer_add_byte(&out, '\n');
+    const json_t *groups = facts_at(json, "groups");
+    for (size_t i = 0; i < MIN(json_array_size(groups), SHOWN_GROUPS); i++)
+        print_group(&out, json_array_get(groups, i), workers);
+    if (json_array_size(groups) > SHOWN_GROUPS)
+        buffer_printf(&out, "\n%zu smaller groups are left out; --json has them all.\n",
+                      json_array_size(groups) - SHOWN_GROUPS);
+    terminal_print(&out);
+}
+
+static int conclude(const struct arguments *arguments, struct summary *summary, const struct survey *survey,
+                    struct rendering *rendering) {
+    const char *job = command_value(arguments, "job");
+    struct error error;
+    if (!survey->visited && !survey->has_lost_contact) {
+        error_format(&error, survey->unreadable ? ERROR_INVALID : ERROR_NOT_FOUND,
+                     "no readable incident matches; see `thrashcam list`");
+        return command_fail(&error);
+    }
+    json_t *json = summary_json(summary, survey, job);
+    bool is_output_taken = summary->merge && strcmp(rendering->path, "-") == 0;
+    if (!is_output_taken && command_value(arguments, "json")) {
+        terminal_print_json(json_incref(json));
+    } else if (!is_output_taken) {
+        print_summary(json);
+    }
+    int status = survey->has_lost_contact || survey->catalog.is_incomplete ? STATUS_FAILED : STATUS_OK;
+    if (summary->merge) {
+        struct incident merged = {
+            .facts = json_pack("{s:s, s:{s:s}}", "id", *facts_text(json, "job") ? facts_text(json, "job") : "all jobs",
+                               "verdict", "kind", facts_text(json_array_get(facts_at(json, "groups"), 0), "kind")),
+            .profile = summary->merge->profile};
+        if (!rendering_write(rendering, &merged, &error)) status = command_fail(&error);
+        json_decref(merged.facts);
+    }
+    json_decref(json);
+    return status;
+}
+
+static int run(const struct arguments *arguments) {
+    struct summary summary = {0};
+    struct rendering rendering = {0};
+    struct merge merge;
+    merge_init(&merge);
+    if (command_value(arguments, "output")) summary.merge = &merge;
+    int status = summary.merge ? rendering_parse(&rendering, arguments) : STATUS_OK;
+    struct survey survey = {
+        .depth = summary.merge ? ARTIFACT_WHOLE : ARTIFACT_FACTS, .visit = add_incident, .context = &summary};
+    if (status == STATUS_OK)
+        status = survey_run(&survey, arguments,
+                            arguments->operand_count ? arguments->operands[0] : command_value(arguments, "store"));
+    if (status == STATUS_OK) status = conclude(arguments, &summary, &survey, &rendering);
+    catalog_free(&survey.catalog);
+    rendering_free(&rendering);
+    merge_free(&merge);
+    free(summary.groups.items);
+    map_free(&summary.group_numbers);
+    map_free(&summary.workers);
+    map_free(&summary.group_workers);
+    return status;
+}
+
+const struct command COMMAND_SUMMARY = {
+    .name = "summary",
+    .operands = "[STORE]",
+    .summary = "Group a job's incidents by culprit",
+    .details = "STORE is a directory or a URL. Without it, upload.url and the spool are read together.\n"
+               "An unreadable artifact is reported and skipped.",
+    .most_operands = 1,
+    .flags =
+        (const struct flag[]){FLAGS_TO_SURVEY,
+                              {"output", 0, "FILE", "also write the merged profile; the extension implies the format"},
+                              FLAG_FORMAT,
+                              FLAG_VIEW,
+                              FLAG_TOTAL,
+                              FLAG_STORE,
+                              FLAG_JSON,
+                              FLAG_CONFIG,
+                              {0}},
+    .run = run,
+};

@@ -1,0 +1,214 @@
+#include "format/rows.h"
+
+#include "base/hash.h"
+#include "format/labels.h"
+#include "verdict/blame.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct builder {
+    struct rows *rows;
+    const struct row_source *source;
+    const struct render_options *options;
+    struct map label_numbers;
+    uint32_t *frame_labels, *class_labels; /* + 1 */
+    struct buffer text;
+    size_t used;
+};
+
+/* Takes the label from `text`, and empties it. */
+static uint32_t add_label(struct builder *builder, enum label_kind kind, uint32_t frame) {
+    uint32_t *number = map_at(&builder->label_numbers, hash_text(buffer_text(&builder->text)));
+    if (!*number) {
+        struct buffer printable = {0};
+        buffer_add_printable(&printable, buffer_text(&builder->text));
+        for (char *separator = printable.data; separator && (separator = strchr(separator, ';'));) *separator = '|';
+        ARRAY_PUSH(builder->rows->labels, (struct row_label){buffer_take(&printable), kind, frame});
+        *number = (uint32_t)builder->rows->labels.count;
+    }
+    buffer_truncate(&builder->text, 0);
+    return *number - 1;
+}
+
+static uint32_t frame_label(struct builder *builder, uint32_t id) {
+    if (!builder->frame_labels[id]) {
+        const struct profile *profile = builder->source->profile;
+        const struct frame *frame = &profile->frames.items[id];
+        label_frame(&builder->text, profile, frame, builder->options);
+        if (!builder->text.size) buffer_add_text(&builder->text, "[unknown]");
+        bool is_application = blame_is_application(builder->options->config, profile_text(profile, frame->class_name));
+        builder->frame_labels[id] = add_label(builder, is_application ? LABEL_APPLICATION : LABEL_LIBRARY, id) + 1;
+    }
+    return builder->frame_labels[id] - 1;
+}
+
+static uint32_t class_label(struct builder *builder, uint32_t id) {
+    if (!builder->class_labels[id]) {
+        label_class(&builder->text, profile_text(builder->source->profile, id), builder->options);
+        builder->class_labels[id] = add_label(builder, LABEL_CLASS, 0) + 1;
+    }
+    return builder->class_labels[id] - 1;
+}
+
+static uint32_t root_label(struct builder *builder, const struct sample *sample) {
+    const struct row_source *source = builder->source;
+    if (source->label_root) {
+        source->label_root(&builder->text, sample, source->context);
+    } else {
+        label_thread(&builder->text, source->profile, sample);
+    }
+    return add_label(builder, LABEL_THREAD, 0);
+}
+
+static void add_row(struct builder *builder, const struct sample *sample, bool is_baseline) {
+    const struct profile *profile = builder->source->profile;
+    struct row row = {.labels = builder->rows->pool + builder->used};
+    *(is_baseline ? &row.baseline_bytes : &row.bytes) = sample->value;
+    if (sample->class_name && !builder->source->omits_class)
+        row.labels[row.length++] = class_label(builder, sample->class_name);
+    if (!sample->stack) row.labels[row.length++] = frame_label(builder, 0);
+    for (uint32_t stack = sample->stack; stack; stack = profile_caller(profile, stack))
+        row.labels[row.length++] = frame_label(builder, profile->nodes.items[stack].frame);
+    if (builder->options->by_thread) row.labels[row.length++] = root_label(builder, sample);
+    for (uint32_t i = 0; !builder->options->reversed && i < row.length / 2; i++) {
+        uint32_t swapped = row.labels[i];
+        row.labels[i] = row.labels[row.length - 1 - i];
+        row.labels[row.length - 1 - i] = swapped;
+    }
+    builder->used += row.length;
+    ARRAY_PUSH(builder->rows->rows, row);
+}
+
+static size_t pool_size(const struct profile *profile, const sample_array *samples) {
+    size_t size = 0;
+    for (size_t i = 0; samples && i < samples->count; i++) {
+        size += 3;
+        for (uint32_t stack = samples->items[i].stack; stack; stack = profile_caller(profile, stack)) size++;
+    }
+    return size;
+}
+
+struct ranked {
+    struct row_label label;
+    uint32_t id;
+};
+
+static int by_text(const void *left, const void *right) {
+    const struct ranked *a = left;
+    const struct ranked *b = right;
+    int order = strcmp(a->label.text, b->label.text);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+/* Renumbers the labels in alphabetical order, so that rows compare as numbers. */
+static void rank_labels(struct rows *rows, size_t pool_used) {
+    struct ranked *ranked = memory_new(rows->labels.count, sizeof *ranked);
+    uint32_t *ranks = memory_new(rows->labels.count, sizeof *ranks);
+    for (uint32_t i = 0; i < rows->labels.count; i++) ranked[i] = (struct ranked){rows->labels.items[i], i};
+    qsort(ranked, rows->labels.count, sizeof *ranked, by_text);
+    for (uint32_t i = 0; i < rows->labels.count; i++) {
+        rows->labels.items[i] = ranked[i].label;
+        ranks[ranked[i].id] = i;
+    }
+    for (size_t i = 0; i < pool_used; i++) rows->pool[i] = ranks[rows->pool[i]];
+    free(ranked);
+    free(ranks);
+}
+
+uint32_t rows_shared(const struct row *a, const struct row *b) {
+    uint32_t shared = 0;
+    while (shared < a->length && shared < b->length && a->labels[shared] == b->labels[shared]) shared++;
+    return shared;
+}
+
+static int by_labels(const void *left, const void *right) {
+    const struct row *a = left;
+    const struct row *b = right;
+    uint32_t shared = rows_shared(a, b);
+    return shared < MIN(a->length, b->length) ? COMPARE(a->labels[shared], b->labels[shared])
+                                              : COMPARE(a->length, b->length);
+}
+
+static void merge_rows(struct rows *rows) {
+    ARRAY_SORT(rows->rows, by_labels);
+    size_t kept = 0;
+    for (size_t i = 0; i < rows->rows.count; i++) {
+        struct row row = rows->rows.items[i];
+        struct row *last = kept ? &rows->rows.items[kept - 1] : NULL;
+        if (last && by_labels(last, &row) == 0) {
+            last->bytes = profile_sum(last->bytes, row.bytes);
+            last->baseline_bytes = profile_sum(last->baseline_bytes, row.baseline_bytes);
+        } else {
+            rows->rows.items[kept++] = row;
+        }
+    }
+    rows->rows.count = kept;
+}
+
+/* Rounds the running total rather than each row, so that every subtree is within one sample of its share. */
+static void share_samples(struct rows *rows) {
+    int64_t bytes = 0;
+    int64_t given = 0;
+    for (size_t i = 0; i < rows->rows.count; i++) {
+        bytes = profile_sum(bytes, rows->rows.items[i].bytes);
+        int64_t due = llround((double)bytes / (double)MAX(rows->bytes, 1) * (double)rows->samples);
+        rows->rows.items[i].samples = due - given;
+        given = due;
+    }
+}
+
+void rows_build(struct rows *rows, const struct row_source *source, const struct render_options *options) {
+    const struct profile *profile = source->profile;
+    struct sample total = samples_total(source->samples);
+    *rows = (struct rows){.bytes = total.value, .samples = total.count};
+    rows->pool =
+        memory_new(pool_size(profile, source->samples) + pool_size(profile, source->baseline), sizeof *rows->pool);
+    struct builder builder = {.rows = rows,
+                              .source = source,
+                              .options = options,
+                              .frame_labels = memory_new(profile->frames.count, sizeof(uint32_t)),
+                              .class_labels = memory_new(profile->strings.count, sizeof(uint32_t))};
+    for (size_t i = 0; i < source->samples->count; i++) add_row(&builder, &source->samples->items[i], false);
+    for (size_t i = 0; source->baseline && i < source->baseline->count; i++)
+        add_row(&builder, &source->baseline->items[i], true);
+    rank_labels(rows, builder.used);
+    merge_rows(rows);
+    share_samples(rows);
+    map_free(&builder.label_numbers);
+    buffer_free(&builder.text);
+    free(builder.frame_labels);
+    free(builder.class_labels);
+}
+
+void rows_of_incident(struct rows *rows, const struct incident *incident, const struct render_options *options) {
+    rows_build(rows,
+               &(struct row_source){.profile = &incident->profile, .samples = &incident->profile.views[options->view]},
+               options);
+}
+
+void rows_free(struct rows *rows) {
+    for (size_t i = 0; i < rows->labels.count; i++) free(rows->labels.items[i].text);
+    free(rows->labels.items);
+    free(rows->rows.items);
+    free(rows->pool);
+}
+
+struct branch rows_root(const struct rows *rows, const struct render_options *options) {
+    return (struct branch){.end = rows->rows.count, .total = options->in_bytes ? rows->bytes : rows->samples};
+}
+
+branch_array rows_children(const struct rows *rows, struct branch parent, const struct render_options *options) {
+    branch_array children = {0};
+    for (size_t i = parent.first; i < parent.end; i++) {
+        const struct row *row = &rows->rows.items[i];
+        if (row->length <= parent.depth) continue;
+        if (!children.count || row[-1].labels[parent.depth] != row->labels[parent.depth])
+            ARRAY_PUSH(children, (struct branch){.first = i, .depth = parent.depth + 1});
+        struct branch *child = &children.items[children.count - 1];
+        child->end = i + 1;
+        child->total = profile_sum(child->total, row_value(row, options));
+    }
+    return children;
+}

@@ -1,0 +1,253 @@
+/* The two formats of spark (lucko/spark): a tree for each group of threads. Their "time" is bytes here, as it is in
+ * spark's own allocation mode. */
+#include "base/clock.h"
+#include "base/hash.h"
+#include "format/gzip.h"
+#include "format/rows.h"
+#include "profile/names.h"
+#include "spark.pb-c.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    APPLICATION_PLATFORM = 3,
+    ALLOCATION_MODE = 1,
+    THREADS_FIELD_TAG = 2 << 3 | 2,
+    MS_PER_WINDOW = 60000,
+    JSON_PUMP_BYTES = 1 << 16
+};
+
+struct forest {
+    const struct profile *profile;
+    struct render_options options;
+    struct rows rows;
+    struct map group_sizes;
+    struct output *out;
+};
+
+static void name_group(struct buffer *out, const struct forest *forest, const struct sample *sample) {
+    const char *name = profile_text(forest->profile, sample->thread_name);
+    if (forest->options.grouping == GROUP_BY_POOL) names_thread_pool(out, name);
+    if (forest->options.grouping == GROUP_BY_NAME) buffer_add_text(out, name);
+    if (forest->options.grouping == GROUP_ALL) buffer_add_text(out, "All");
+}
+
+static void count_groups(struct forest *forest, const sample_array *samples) {
+    struct map seen = {0};
+    struct buffer group = {0};
+    for (size_t i = 0; i < samples->count; i++) {
+        buffer_truncate(&group, 0);
+        name_group(&group, forest, &samples->items[i]);
+        uint64_t key = hash_text(buffer_text(&group));
+        uint32_t *is_seen =
+            map_at(&seen, hash_mix(key, samples->items[i].thread_id ? (uint64_t)samples->items[i].thread_id
+                                                                    : samples->items[i].thread_name));
+        if (!*is_seen) ++*map_at(&forest->group_sizes, key);
+        *is_seen = 1;
+    }
+    map_free(&seen);
+    buffer_free(&group);
+}
+
+static void label_group(struct buffer *out, const struct sample *sample, const void *context) {
+    const struct forest *forest = context;
+    name_group(out, forest, sample);
+    bool is_group =
+        forest->options.grouping == GROUP_ALL || out->size < strlen(profile_text(forest->profile, sample->thread_name));
+    if (is_group) buffer_printf(out, " (x%u)", map_get(&forest->group_sizes, hash_text(buffer_text(out))));
+}
+
+/* Returns the groups, in order of name. */
+static branch_array plant(struct forest *forest, struct output *out, const struct incident *incident,
+                          const struct render_options *options, bool with_lines) {
+    *forest = (struct forest){.profile = &incident->profile, .out = out};
+    forest->options = (struct render_options){.config = options->config,
+                                              .by_thread = true,
+                                              .in_bytes = true,
+                                              .lines = with_lines,
+                                              .signatures = with_lines,
+                                              .grouping = options->grouping};
+    const sample_array *samples = &incident->profile.views[options->view];
+    count_groups(forest, samples);
+    rows_build(&forest->rows,
+               &(struct row_source){.profile = forest->profile,
+                                    .samples = samples,
+                                    .omits_class = true,
+                                    .label_root = label_group,
+                                    .context = forest},
+               &forest->options);
+    map_free(&forest->group_sizes);
+    return rows_children(&forest->rows, rows_root(&forest->rows, &forest->options), &forest->options);
+}
+
+static int largest_first(const void *left, const void *right) {
+    const struct branch *a = left;
+    const struct branch *b = right;
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->first, b->first);
+}
+
+static branch_array children_of(const struct forest *forest, struct branch parent) {
+    branch_array children = rows_children(&forest->rows, parent, &forest->options);
+    ARRAY_SORT(children, largest_first);
+    return children;
+}
+
+static const struct frame *frame_of(const struct forest *forest, const struct branch *branch) {
+    return &forest->profile->frames.items[branch_label(&forest->rows, branch)->frame];
+}
+
+struct json_writer {
+    struct forest forest;
+    struct buffer text;
+    struct gzip_writer gzip;
+    char **quoted; /* the profile's strings, as they are needed */
+};
+
+static void add_quoted(struct buffer *out, const char *text) {
+    json_t *value = facts_new_text(text);
+    facts_dump(out, value, JSON_ENSURE_ASCII);
+    json_decref(value);
+}
+
+static void add_string(struct json_writer *writer, uint32_t id) {
+    if (!writer->quoted[id]) {
+        struct buffer quoted = {0};
+        add_quoted(&quoted, profile_text(writer->forest.profile, id));
+        writer->quoted[id] = buffer_take(&quoted);
+    }
+    buffer_add_text(&writer->text, writer->quoted[id]);
+}
+
+/* The rest of a node, after its names. */
+// NOLINTNEXTLINE(misc-no-recursion): a stack has at most PROFILE_MOST_FRAMES frames.
+static void add_json_node(struct json_writer *writer, struct branch branch) {
+    buffer_add_text(&writer->text, ",\"totalTime\":");
+    buffer_add_integer(&writer->text, branch.total);
+    branch_array children = children_of(&writer->forest, branch);
+    for (size_t i = 0; i < children.count; i++) {
+        const struct frame *frame = frame_of(&writer->forest, &children.items[i]);
+        buffer_add_text(&writer->text, i ? ",{\"className\":" : ",\"children\":[{\"className\":");
+        add_string(writer, frame->class_name);
+        buffer_add_text(&writer->text, ",\"methodName\":");
+        add_string(writer, frame->method);
+        add_json_node(writer, children.items[i]);
+    }
+    buffer_add_text(&writer->text, children.count ? "]}" : "}");
+    free(children.items);
+    if (writer->text.size < JSON_PUMP_BYTES) return;
+    gzip_add(&writer->gzip, &writer->forest.out->buffer, &writer->text);
+    buffer_truncate(&writer->text, 0);
+    output_pump(writer->forest.out);
+}
+
+void spark_write_json(struct output *out, const struct incident *incident, const struct render_options *options) {
+    struct json_writer writer = {.quoted = memory_new(incident->profile.strings.count, sizeof(char *))};
+    branch_array groups = plant(&writer.forest, out, incident, options, false);
+    gzip_begin(&writer.gzip, true);
+    buffer_add_text(&writer.text, "{\"threads\":[");
+    for (size_t i = 0; i < groups.count; i++) {
+        const char *name = branch_label(&writer.forest.rows, &groups.items[i])->text;
+        buffer_add_text(&writer.text, i ? ",{\"threadName\":" : "{\"threadName\":");
+        add_quoted(&writer.text, name);
+        buffer_add_text(&writer.text, ",\"totalTime\":");
+        buffer_add_integer(&writer.text, groups.items[i].total);
+        buffer_add_text(&writer.text, ",\"rootNode\":{\"name\":");
+        add_quoted(&writer.text, name);
+        add_json_node(&writer, groups.items[i]);
+        buffer_add_byte(&writer.text, '}');
+    }
+    buffer_add_text(&writer.text, "]}\n");
+    gzip_add(&writer.gzip, &out->buffer, &writer.text);
+    gzip_end(&writer.gzip, &out->buffer);
+    for (size_t i = 0; i < incident->profile.strings.count; i++) free(writer.quoted[i]);
+    free((void *)writer.quoted);
+    free(groups.items);
+    buffer_free(&writer.text);
+    rows_free(&writer.forest.rows);
+}
+
+/* A thread's length comes before it, so it is walked twice: to measure, then to write. */
+struct pass {
+    bool is_writing;
+    size_t size;
+    int32_t nodes;
+};
+
+static void emit(const struct forest *forest, struct pass *pass, const Spark__ThreadNode *piece) {
+    size_t size = spark__thread_node__get_packed_size(piece);
+    pass->size += size;
+    if (!pass->is_writing) return;
+    spark__thread_node__pack(piece, (uint8_t *)buffer_extend(&forest->out->buffer, size));
+    output_pump(forest->out);
+}
+
+/* Children first. Returns the node's place in its thread's list. */
+// NOLINTNEXTLINE(misc-no-recursion): a stack has at most PROFILE_MOST_FRAMES frames.
+static int32_t emit_node(const struct forest *forest, struct pass *pass, struct branch branch) {
+    branch_array children = children_of(forest, branch);
+    int32_t *places = memory_new(children.count, sizeof *places);
+    for (size_t i = 0; i < children.count; i++) places[i] = emit_node(forest, pass, children.items[i]);
+    double time = (double)branch.total;
+    Spark__ThreadNode piece = SPARK__THREAD_NODE__INIT;
+    Spark__StackTraceNode node = SPARK__STACK_TRACE_NODE__INIT;
+    Spark__StackTraceNode *nodes[] = {&node};
+    if (branch.depth == 1) {
+        piece.name = branch_label(&forest->rows, &branch)->text;
+        piece.n_times = 1;
+        piece.times = &time;
+        piece.n_children_refs = children.count;
+        piece.children_refs = places;
+    } else {
+        const struct frame *frame = frame_of(forest, &branch);
+        char **strings = forest->profile->strings.items;
+        node.class_name = strings[frame->class_name];
+        node.method_name = strings[frame->method];
+        node.method_desc = strings[frame->descriptor];
+        node.line_number = frame->line;
+        node.n_times = 1;
+        node.times = &time;
+        node.n_children_refs = children.count;
+        node.children_refs = places;
+        piece.n_children = 1;
+        piece.children = nodes;
+    }
+    emit(forest, pass, &piece);
+    free(places);
+    free(children.items);
+    return pass->nodes++;
+}
+
+static void write_metadata(struct buffer *out, const struct forest *forest) {
+    Spark__PlatformMetadata platform = SPARK__PLATFORM_METADATA__INIT;
+    platform.type = APPLICATION_PLATFORM;
+    platform.name = "thrashcam";
+    platform.version = THRASHCAM_VERSION;
+    Spark__SamplerMetadata metadata = SPARK__SAMPLER_METADATA__INIT;
+    metadata.start_time = forest->profile->start_wall_ns / NS_PER_MS;
+    metadata.end_time = metadata.start_time + forest->profile->duration_ns / NS_PER_MS;
+    metadata.interval = (int32_t)MIN(forest->rows.bytes / MAX(forest->rows.samples, 1), INT32_MAX);
+    metadata.platform_metadata = &platform;
+    metadata.sampler_mode = ALLOCATION_MODE;
+    int32_t window = (int32_t)(metadata.start_time / MS_PER_WINDOW);
+    Spark__SamplerData data = SPARK__SAMPLER_DATA__INIT;
+    data.metadata = &metadata;
+    data.n_time_windows = 1;
+    data.time_windows = &window;
+    spark__sampler_data__pack(&data, (uint8_t *)buffer_extend(out, spark__sampler_data__get_packed_size(&data)));
+}
+
+void spark_write_profile(struct output *out, const struct incident *incident, const struct render_options *options) {
+    struct forest forest;
+    branch_array groups = plant(&forest, out, incident, options, true);
+    write_metadata(&out->buffer, &forest);
+    for (size_t i = 0; i < groups.count; i++) {
+        struct pass measure = {0};
+        emit_node(&forest, &measure, groups.items[i]);
+        buffer_add_byte(&out->buffer, THREADS_FIELD_TAG);
+        buffer_add_varint(&out->buffer, measure.size);
+        emit_node(&forest, &(struct pass){.is_writing = true}, groups.items[i]);
+    }
+    free(groups.items);
+    rows_free(&forest.rows);
+}
