@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Runs illnesses x collectors x JDKs x endings, with healthy controls, and prints how many verdicts were right."""
 
 import argparse

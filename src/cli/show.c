@@ -126,7 +126,8 @@ static void add_sites(struct buffer *out, const char *heading, const json_t *sit
         buffer_printf(out, "  %3.0f%% %8s  ", 100 * facts_number(site, "share"),
                       facts_integer(site, "bytes") ? text_bytes(facts_integer(site, "bytes")).text : "");
         terminal_add(out, site == culprit ? STYLE_YELLOW : STYLE_PLAIN, place);
-        terminal_printf(out, STYLE_DIM, "  %s.%s", facts_text(site, "class"), facts_text(site, "method"));
+        if (!facts_flag(site, "framework"))
+            terminal_printf(out, STYLE_DIM, "  %s.%s", facts_text(site, "class"), facts_text(site, "method"));
         if (*facts_text(site, "object_class"))
             terminal_printf(out, STYLE_DIM, ", %s", facts_text(site, "object_class"));
         if (*facts_text(site, "trend")) terminal_printf(out, STYLE_DIM, ", %s", facts_text(site, "trend"));

@@ -31,6 +31,21 @@ static const char *why_no_history(const struct tape *tape) {
     }
 }
 
+/* Goes back through incidents that followed each other as closely as the cooldown allows. */
+static int64_t onset_ns(const struct subject *subject, int64_t start_ns) {
+    const struct tape *tape = subject->tape;
+    double gap_ms =
+        2 * (double)(subject->config.profile.duration_ns + subject->config.trigger.cooldown_ns) / (double)NS_PER_MS;
+    uint32_t opened = tape->state.incidents_opened;
+    struct tape_incident earlier;
+    for (uint32_t n = opened;
+         n > tape_ring_first(opened, TAPE_INCIDENTS) && tape_ring_read(tape->incidents, n - 1, &earlier); n--) {
+        if (capture_ms(tape, start_ns) - capture_ms(tape, earlier.start_ns) < gap_ms)
+            start_ns = MIN(start_ns, earlier.start_ns);
+    }
+    return start_ns;
+}
+
 struct dossier *dossier_new(struct subject *subject, uint32_t number, const struct tape_incident *opening,
                             const char *previous_id) {
     const struct tape *tape = subject->tape;
@@ -51,6 +66,7 @@ struct dossier *dossier_new(struct subject *subject, uint32_t number, const stru
         .profile = &dossier->incident.profile,
         .history = &subject->history,
         .trigger_ms = (int64_t)capture_ms(tape, dossier->opening.start_ns),
+        .onset_ms = (int64_t)capture_ms(tape, onset_ns(subject, dossier->opening.start_ns)),
         .max_heap_bytes = CLAMP(tape->origin.max_heap_bytes, 0, PROFILE_MOST_VALUE),
         .was_thrashing = opening ? opening->signal != TAPE_SIGNAL_NONE : tape->state.is_thrashing,
         .is_concurrent = tape->origin.is_concurrent,

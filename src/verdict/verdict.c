@@ -71,7 +71,7 @@ static enum illness diagnose(const struct evidence *evidence) {
 }
 
 static bool is_flat(const struct growth *curve, const struct evidence *evidence) {
-    return growth_time_ms(curve, growth_plateau(curve)) <= evidence->trigger_ms / 2;
+    return growth_time_ms(curve, growth_plateau(curve)) <= evidence->onset_ms / 2;
 }
 
 /* When the largest site reached its size early and another did its growing afterwards, the other filled the heap. */
@@ -248,6 +248,7 @@ json_t *verdict_new(const struct config *config, const struct evidence *evidence
     for (size_t i = 0; finding.has_curves && i < json_array_size(sites); i++)
         add_growth(json_array_get(sites, i), &finding.curves[i], evidence);
     site_array churn = blame_samples(config, profile, &profile->views[VIEW_ALLOC]);
+    if (samples_total(&profile->views[VIEW_ALLOC]).count < LEAST_CHURN_SAMPLES) churn.count = 0;
     struct buffer summary = {0};
     finding_summary(&summary, &finding, evidence);
     json_t *verdict = json_pack("{s:s, s:o, s:s, s:o, s:o, s:o}", "kind", KINDS[finding.illness], "summary",

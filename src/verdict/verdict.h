@@ -24,6 +24,7 @@ struct evidence {
     bool was_thrashing, is_concurrent;
     enum exhausted exhausted;
     int64_t trigger_ms, max_heap_bytes;
+    int64_t onset_ms; /* the trigger, or an earlier incident's: a full heap has no room to show growth after that */
     struct heap_state heap;
     double explicit_share;  /* of recent time, inside System.gc() */
     double metaspace_share; /* of recent pause time, in collections that metaspace asked for */

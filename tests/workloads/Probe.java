@@ -67,10 +67,10 @@ public final class Probe {
         return new byte[bytes - 16];
     }
 
-    /** Straight after peak churn, keeps three quarters of the heap. Returns the JVM's own figure for it. */
+    /** Straight after peak churn, keeps most of the heap. Returns the JVM's own figure for it. */
     private static String fullHeap() {
         for (long end = System.nanoTime() + 1_000_000_000L; System.nanoTime() < end; ) makeGarbage(1000);
-        for (long kept = 0; kept < HEAP * 3 / 4; kept += 1024 + 40) {
+        for (long kept = 0; kept < HEAP * 72 / 100; kept += 1024 + 40) {
             KEPT.add(new byte[1008]);
             KEPT.add(new int[4]);
             makeGarbage(4);

@@ -1,0 +1,29 @@
+# shellcheck shell=sh
+# Sourced by the scripts that install Debian packages.
+
+# apt_install_missing PACKAGE...
+apt_install_missing() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu; going on in the hope that these are installed: $*" >&2
+        return
+    fi
+    missing=
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    as_root=
+    if [ "$(id -u)" != 0 ]; then
+        command -v sudo >/dev/null || {
+            echo "Install these as root, then run this again:$missing" >&2
+            exit 1
+        }
+        as_root=sudo
+    fi
+    echo "Installing$missing"
+    $as_root apt-get update -qq
+    # The JDK's packages fail on slim images, which leave this folder out.
+    $as_root mkdir -p /usr/share/man/man1
+    # shellcheck disable=SC2086 # a list of words
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
+}

@@ -1,0 +1,44 @@
+#!/bin/sh
+# Installs the larger programs that some tests need, outside the checkout. A test skips when its program is missing.
+# The JDKs, Spark, MinIO and ruff come from conda-forge, and need micromamba; Azurite and the web tools come from npm.
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=packaging/apt.sh
+. "$root/packaging/apt.sh"
+tools=${TEST_TOOLS_DIR:-$HOME/.cache/thrashcam}
+
+from_conda() {
+    command -v micromamba >/dev/null || {
+        echo "$name needs micromamba; see https://mamba.readthedocs.io" >&2
+        exit 1
+    }
+    rm -rf "${tools:?}/$name"
+    micromamba create --quiet --yes --prefix "$tools/$name" --channel conda-forge "$@" >/dev/null
+}
+
+from_npm() {
+    command -v npm >/dev/null || apt_install_missing nodejs npm
+    npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix "$tools/$name" "$@"
+}
+
+[ $# -gt 0 ] || set -- jdk8 jdk11 jdk21 jdk25 spark minio azurite web ruff
+mkdir -p "$tools"
+for name in "$@"; do
+    [ "$name" != web ] || apt_install_missing chromium fonts-dejavu-core
+    [ ! -e "$tools/$name/.installed" ] || continue
+    echo "Installing $name in $tools"
+    case $name in
+    jdk*) from_conda "openjdk=${name#jdk}" ;;
+    spark) from_conda --no-deps pyspark=3.5.5 ;; # only its jars are used
+    minio) from_conda minio-server ;;
+    ruff) from_conda ruff=0.16 ;;
+    azurite) from_npm azurite@3.34.0 ;;
+    web) from_npm eslint@9 @eslint/js@9 globals@17 typescript@5 playwright-core@1 ;;
+    *)
+        echo "usage: $0 [jdkN | spark | minio | azurite | web | ruff]..." >&2
+        exit 2
+        ;;
+    esac
+    touch "$tools/$name/.installed"
+done

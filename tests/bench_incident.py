@@ -1,0 +1,54 @@
+#!/usr/bin/python3
+"""Measures, with default settings, how soon reports reach a loopback store and how close the live estimate comes."""
+
+import contextlib
+import sys
+import tempfile
+import time
+
+from harness import tools
+from harness.jvm import Jvm, facts, wait_for
+from harness.standins import HttpStore
+
+PLATFORMS = [("Serial", 17), ("Parallel", 17), ("G1", 17), ("Shenandoah", 17), ("ZGC", 17), ("GenZGC", 25)]
+ROUNDS = 3
+
+
+def time_reports(collector, release):
+    """Seconds from the first moment at 90% GC to the partial artifact, and from SIGKILL to the final one."""
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(HttpStore().start()) as store:
+        launched = time.monotonic()  # before the JVM's own clock starts, so the delay is overstated
+        with Jvm(scratch, "Patient explicit-gc", collector=collector, release=release, settings={"upload.url": store.url}) as jvm:
+            points = facts(wait_for(lambda: store.stored(partial=True), "the partial artifact")[0])["gc"]["timeline"]
+            killed = time.monotonic()
+            jvm.kill()
+    first = next((i for i, point in enumerate(points) if point["gc_percent"] >= 90), 0)
+    began = launched + (points[first - 1]["at_ms"] / 1000 if first else 0)
+    return store.requests[0].time - began, store.requests[-1].time - killed
+
+
+def estimate_errors(collector, release, counters):
+    """Of the reported figure and of the samples alone, against the JVM's own."""
+    with tempfile.TemporaryDirectory() as scratch, Jvm(scratch, "Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData"]) as jvm:
+        truth = int(jvm.wait_for_line("ready ").split()[1])
+        jvm.kill()
+        live = jvm.incidents()[-1]["sampling"]["live"]
+    return abs(live["bytes"] / truth - 1), abs(live["raw_bytes"] / truth - 1)
+
+
+def main():
+    tools.classes()
+    print("| collector | partial report | final report | live bytes | without perf data | uncalibrated |\n|" + " --- |" * 6)
+    is_met = True
+    for collector, release in PLATFORMS:
+        partial, final = time_reports(collector, release)
+        errors = {sign: [estimate_errors(collector, release, sign) for _ in range(ROUNDS)] for sign in "+-"}
+        worst = [max(error for error, _ in errors[sign]) for sign in "+-"]
+        raw = max(error for sign in "+-" for _, error in errors[sign])
+        print(f"| {collector}, JDK {release} | {partial:.1f} s | {final:.2f} s | {worst[0]:.0%} | {worst[1]:.0%} | {raw:.0%} |", flush=True)
+        is_met &= partial < 5 and final < 2 and max(worst) <= 0.15
+    return is_met
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else "A target was missed.")

@@ -1,0 +1,41 @@
+#!/usr/bin/python3
+"""Times `thrashcam summary` over 1,000 and 10,000 copies of a real Spark incident on a loopback MinIO."""
+
+import contextlib
+import json
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from harness import forge, measure, servers, tools
+from harness.jvm import members
+
+SAMPLE = members(tools.ROOT / "tests/fixtures/format-1/memo.tar.gz")
+
+
+def upload(minio, job, number):
+    key, _ = forge.incident(job=job, worker=str(number), number=number)
+    facts = {**json.loads(SAMPLE["incident.json"]), "id": key.split("/")[1].removesuffix(".tar.gz"), "job": job, "worker": str(number)}
+    minio.put(key, forge.pack({**SAMPLE, "incident.json": json.dumps(facts, separators=(",", ":")).encode()}))
+
+
+def main():
+    results = {}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(servers.Minio(Path(scratch))) as minio:
+        print("| artifacts | seconds | peak MB | with the merged profile: seconds | peak MB |\n| --- | --- | --- | --- | --- |")
+        for count in (1000, 10000):
+            job = f"job-{count}"
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(upload, [minio] * count, [job] * count, range(count)))
+            command = ["summary", "s3://bucket", "--job", job, "--json"]
+            seconds, megabytes, output = results[count] = measure.run_cli(scratch, *command, **minio.env)
+            merged = measure.run_cli(scratch, *command, "--output", "merged.pb", **minio.env)
+            assert json.loads(output)["groups"][0]["workers"] == count
+            print(f"| {count:,} | {seconds:.1f} | {megabytes:.0f} | {merged[0]:.1f} | {merged[1]:.0f} |", flush=True)
+    small, large = results[1000], results[10000]
+    return small[0] < 10 and small[1] < 200 and large[0] < 11 * small[0] and large[1] < 1.5 * small[1]
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else "A target was missed.")

@@ -1,0 +1,19 @@
+#!/bin/sh
+# The agent exports only its entry points, needs only the C library, and cannot end the process.
+# Usage: agent_symbols.sh LIBRARY
+set -eu
+
+fail() {
+    echo "$1: $2" >&2
+    exit 1
+}
+
+exported=$(nm --dynamic --defined-only --format=posix "$1" | cut -d' ' -f1)
+[ "$exported" = Agent_OnLoad ] || fail "it must export Agent_OnLoad alone, not" "$exported"
+
+# Before glibc 2.34, threads and dlopen were libraries of their own.
+needed=$(objdump -p "$1" | awk '$1 == "NEEDED" && $2 !~ /^lib(c|pthread|dl)\.so/ { print $2 }')
+[ -z "$needed" ] || fail "it needs more than the C library" "$needed"
+
+fatal=$(nm --dynamic --undefined-only --format=posix "$1" | awk -F'[ @]' '$1 ~ /^(abort|exit|_exit|__assert_fail)$/ { print $1 }')
+[ -z "$fatal" ] || fail "it can end the JVM through" "$fatal"

@@ -1,0 +1,60 @@
+"""Runs a job from tests/workloads/spark on a real executor, in a local cluster on loopback."""
+
+import os
+import subprocess
+import uuid
+from pathlib import Path
+
+from . import tools
+from .jvm import kill_marked, marked_processes, wait_for
+
+
+def installation():
+    """The folder that has Spark's jars/ and bin/, or None."""
+    candidates = [Path(os.environ["SPARK_HOME"])] if "SPARK_HOME" in os.environ else []
+    candidates += (tools.TOOLS / "spark").glob("**/pyspark")
+    return next((path for path in candidates if (path / "jars").is_dir()), None)
+
+
+def build_jobs(scratch):
+    classes = scratch / "classes"
+    classes.mkdir()
+    sources = (tools.ROOT / "tests/workloads/spark").glob("**/*.java")
+    subprocess.run(["javac", "-proc:none", "-cp", f"{installation()}/jars/*", "-d", classes, *sources], check=True)
+    subprocess.run([tools.default_home() / "bin/jar", "cf", scratch / "jobs.jar", "-C", classes, "."], check=True)
+    return scratch / "jobs.jar"
+
+
+def run_job(scratch, job, executor_options, while_running=None):
+    """Returns the driver's status and output, once every process of the cluster has gone."""
+    home = scratch / "spark-home"
+    home.mkdir()
+    (home / "jars").symlink_to(installation() / "jars")
+    (home / "bin").symlink_to(installation() / "bin")
+    (home / "RELEASE").touch()
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.executor.memory": "512m",
+        "spark.task.maxFailures": "1",
+        "spark.deploy.maxExecutorRetries": "1",
+        "spark.local.dir": scratch,
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.executor.extraJavaOptions": executor_options,
+    }
+    command = ["bash", home / "bin/spark-class", "org.apache.spark.deploy.SparkSubmit", "--master", "local-cluster[1,1,512]",
+               "--class", f"com.acme.{job}", *(f"--conf={key}={value}" for key, value in settings.items()), build_jobs(scratch)]
+    mark = uuid.uuid4().hex
+    environment = tools.environment(scratch, SPARK_HOME=home, JAVA_HOME=tools.default_home(), SPARK_LOCAL_IP="127.0.0.1",
+                                    SPARK_LOCAL_HOSTNAME="127.0.0.1", SPARK_SCALA_VERSION="2.12", TEST_MARK=mark)
+    try:
+        with (scratch / "driver.log").open("wb") as log:
+            driver = subprocess.Popen(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        if while_running:
+            while_running(driver, mark)
+        status = driver.wait(400)
+        wait_for(lambda: not marked_processes(mark), "the cluster to end")
+    finally:
+        kill_marked(mark)
+    return status, (scratch / "driver.log").read_text(errors="replace")

@@ -1,0 +1,74 @@
+"""When the JVM and its companion die together, and `thrashcam run`."""
+
+import signal
+import subprocess
+
+import pytest
+from harness import needs, tools
+from harness.jvm import culprit, facts, wait_for
+
+AS_PID_1 = [*needs.NAMESPACE, "--pid", "--fork", "--kill-child", "--mount-proc"]
+RUN = [tools.CLI, "run", "--"]
+
+
+def checkpoints(jvm):
+    return list(jvm.spool.glob(".checkpoints/*/*/*.tar.gz"))
+
+
+def test_run_as_pid_1_delivers_a_sudden_death(java, serve):
+    needs.namespaces()
+    store = serve()
+    store.faults = [(503,), (503,)]
+    jvm = java("Patient sudden-oom", agent=None, prefix=[*AS_PID_1, *RUN], flags=["-XX:+ExitOnOutOfMemoryError"], env={"THRASHCAM_UPLOAD_URL": store.url})
+    assert jvm.wait() == 3
+    incident = facts(store.stored()[0])
+    assert (incident["reason"], incident["ending"]["exit_status"], culprit(incident)["method"]) == ("oom", 3, "bufferWholeFile")
+
+
+def test_a_jvm_as_pid_1_leaves_a_checkpoint_for_the_next_start(java, serve):
+    needs.namespaces()
+    store = serve()
+    jvm = java("Patient slow-leak 120", prefix=AS_PID_1, flags=["-XX:+ExitOnOutOfMemoryError"], settings={"upload.url": store.url, "profile.duration": "5m"})
+    assert jvm.finish(150) == 3
+    assert not store.stored() and len(checkpoints(jvm)) == 1
+    successor = java("Probe idle", settings={"upload.url": store.url})
+    incident = facts(wait_for(store.stored, "the recovered checkpoint")[0])
+    assert incident["recovered"] and culprit(incident)["method"] == "remember"
+    assert [facts(data)["id"] for data in store.stored(partial=True)] in ([], [incident["id"]])
+    assert successor.finish() == 0 and not checkpoints(jvm)
+
+
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_a_checkpoint_is_kept_under_pressure_and_outlives_only_a_death(java, serve, cli, is_killed):
+    needs.namespaces()
+    store = serve()
+    cli.env["THRASHCAM_UPLOAD_URL"] = store.url
+    jvm = java("Probe full-heap", prefix=AS_PID_1, settings={"upload.url": store.url})
+    jvm.wait_for_line("ready ")
+    wait_for(lambda: checkpoints(jvm), "a checkpoint")
+    assert cli.json("upload")["recovered"] == []
+    assert jvm.kill() != 0 if is_killed else jvm.finish() == 0
+    assert len(cli.json("upload")["delivered"]) == is_killed
+    assert [facts(data)["verdict"]["sites"][0]["method"] for data in store.stored()] == ["fullHeap"] * is_killed
+
+
+@pytest.mark.parametrize(("script", "status"), [("exit 42", 42), ("kill -9 $$", 137)])
+def test_run_returns_the_commands_status(cli, script, status):
+    assert cli("run", "--", "sh", "-c", script, status=None).returncode == status
+
+
+def test_run_says_when_there_is_no_such_command(cli):
+    assert "cannot run no-such-program" in cli("run", "no-such-program", status=127).stderr
+
+
+def test_run_reaps_orphans(cli):
+    script = 'pid=$(sh -c "sleep 0.1 >/dev/null & echo \\$!"); while [ -e /proc/$pid ]; do sleep 0.05; done; echo reaped'
+    assert cli("run", "--", "sh", "-c", script).stdout == "reaped\n"
+
+
+def test_run_forwards_signals_and_reaches_a_jvm_behind_a_script(java):
+    jvm = java("Probe idle", agent=None, prefix=[*RUN, "sh", "-c", 'exec "$@"', "sh"], stdin=subprocess.PIPE)
+    jvm.wait_for_line("ready ")
+    jvm.process.send_signal(signal.SIGTERM)
+    assert jvm.process.wait(60) == 143
+    assert "thrashcam: watching" in jvm.log and jvm.incidents() == []

@@ -1,0 +1,110 @@
+"""A thrashing JVM with default settings delivers a report that names the line."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import needs, spark, tools
+from harness.jvm import artifacts, culprit, facts, members, wait_for
+
+SITES = {"slow-leak": "remember", "full-cache": "loadTable"}
+EXIT_ON_OOM = ["-XX:+ExitOnOutOfMemoryError"]
+
+
+@pytest.mark.parametrize("collector", ["G1", "Parallel"])
+@pytest.mark.parametrize("case", SITES)
+@pytest.mark.parametrize("ending", ["none", "exit-on-oom", "sigkill"])
+def test_the_report_names_the_leak(java, serve, case, collector, ending):
+    store = serve()
+    jvm = java(f"Patient {case} 120", collector=collector, flags=EXIT_ON_OOM if ending == "exit-on-oom" else [], settings={"upload.url": f"{store.url}/gc"})
+    if ending == "sigkill":
+        wait_for(lambda: store.stored(partial=True) or jvm.process.poll() is not None, "the partial artifact", 120)
+        jvm.kill()
+    artifact = wait_for(store.stored, "the final artifact", 150)[0]
+    incident = facts(artifact)
+    assert incident["verdict"]["kind"] == "retention"
+    assert incident["verdict"]["sites"][0]["method"] == SITES[case]
+    assert incident["verdict"]["sites"][0]["file"] == "Patient.java"
+    assert f"/gc/Patient/{incident['id']}.tar.gz" in store.objects
+    assert list(members(artifact)) == ["incident.json", "profile.pb", "report.html"]
+    assert incident["gc"]["pauses"][-1]["heap_after_bytes"] > 0
+    assert incident["verdict"]["summary"] in jvm.wait_for_line(f"Full report: {store.url}/gc/Patient/{incident['id']}.tar.gz")
+    assert "50% of 5s" in jvm.log
+    assert len(artifact) < 300_000
+
+
+@pytest.mark.parametrize("case", ["busy", "one-pause"])
+def test_a_healthy_jvm_leaves_nothing(java, serve, case):
+    store = serve()
+    jvm = java(f"Patient {case} 7", settings={"upload.url": store.url})
+    jvm.wait_for_companion()
+    assert jvm.finish() == 0
+    assert not store.requests
+    assert [path for path in jvm.spool.rglob("*") if path.is_file()] == []
+
+
+def test_the_cooldown_holds_and_a_later_death_names_the_first_incident(java):
+    jvm = java("Patient explicit-gc", settings={"profile.duration": "1s", "trigger.window": "1s"})
+    first = facts(wait_for(lambda: artifacts(jvm.spool), "the first report")[0])
+    assert first["time_box"]["completed"] and first["ending"] is None
+    assert first["sampling"]["alloc"]["start_ms"] >= first["time_box"]["start_ms"]
+    jvm.kill()
+    assert [(incident["reason"], incident["previous"]) for incident in jvm.incidents()] == [("thrashing", None), ("died", first["id"])]
+    assert culprit(jvm.incidents()[1])["method"] == "releaseBuffers"
+
+
+def test_a_killed_companion_is_replaced_and_finishes_the_incident(java):
+    jvm = java("Patient explicit-gc", settings={"trigger.window": "1s"})
+    partial = facts(wait_for(lambda: artifacts(jvm.spool, partial=True), "the trigger")[0])
+    wait_for(lambda: list(jvm.spool.glob(".checkpoints/*/*/*.tar.gz")), "a checkpoint")
+    first = jvm.wait_for_companion()
+    os.kill(first, signal.SIGKILL)
+    wait_for(lambda: set(jvm.companions()) - {first}, "a new companion")
+    jvm.kill()
+    assert [(incident["id"], incident["recovered"]) for incident in jvm.incidents()] == [(partial["id"], False)]
+
+
+def test_pprof_reads_three_equal_sites(java, tmp_path):
+    jvm = java("Probe three-sizes")
+    truth = int(jvm.wait_for_line("ready ").split()[1])
+    jvm.kill()
+    (tmp_path / "profile.pb").write_bytes(members(artifacts(jvm.spool)[-1])["profile.pb"])
+    command = ["go", "tool", "pprof", "-top", "-unit=B", "-sample_index=inuse_space", "profile.pb"]
+    top = subprocess.run(command, cwd=tmp_path, env=tools.environment(tmp_path), capture_output=True, text=True, check=True).stdout
+    flat = {words[-1]: int(words[0].rstrip("B")) for words in map(str.split, top.splitlines()) if words and words[-1].startswith("Probe.")}
+    sites = {site["method"]: site for site in jvm.incidents()[-1]["verdict"]["sites"]}
+    for method in ("tiny", "medium", "huge"):
+        assert flat[f"Probe.{method}"] == sites[method]["bytes"]
+        # The margin is two standard errors, and a test that runs often needs four.
+        assert abs(sites[method]["bytes"] - truth) <= 2 * sites[method]["margin_bytes"] + truth / 100
+        assert sites[method]["margin_bytes"] < truth / 3
+
+
+def run_spark(cli, tmp_path, job):
+    needs.present(spark.installation(), "spark")
+    cli.env["THRASHCAM_SPOOL_DIR"] = tmp_path / "reports"
+    return spark.run_job(tmp_path, job, f"-agentpath:{tools.AGENT}=spool.dir={tmp_path}/reports")
+
+
+def test_spark_memo(cli, tmp_path):
+    _, log = run_spark(cli, tmp_path, "Memo")
+    first = cli.json("list")[-1]
+    shown = cli("show", first["id"]).stdout
+    print(shown)
+    assert "Memo.lookup (Memo.java:12)" in shown
+    assert first["job"].startswith("app-") and first["job"] in log and first["worker"] == "0"
+
+
+def test_spark_skew(cli, tmp_path):
+    run_spark(cli, tmp_path, "Skew")
+    verdict = cli.json("show", cli.json("list")[-1]["id"])["verdict"]
+    assert verdict["kind"] == "retention"
+    assert "No application code" in verdict["summary"] and "Aggregator.combineValuesByKey" in verdict["summary"]
+    assert "in stage 1.0" in verdict["summary"] and "for task" in verdict["summary"]
+
+
+def test_spark_healthy(cli, tmp_path):
+    status, _ = run_spark(cli, tmp_path, "Healthy")
+    assert status == 0
+    assert (tmp_path / "reports").is_dir() and cli.json("list") == []
