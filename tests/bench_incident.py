@@ -18,7 +18,9 @@ def time_reports(collector, release):
     """Seconds from the first moment at 90% GC to the partial artifact, and from SIGKILL to the final one."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(HttpStore().start()) as store:
         launched = time.monotonic()  # before the JVM's own clock starts, so the delay is overstated
-        with Jvm(scratch, "Patient explicit-gc", collector=collector, release=release, settings={"upload.url": store.url}) as jvm:
+        with Jvm(
+            scratch, "Patient explicit-gc", collector=collector, release=release, settings={"upload.url": store.url}
+        ) as jvm:
             points = facts(wait_for(lambda: store.stored(partial=True), "the partial artifact")[0])["gc"]["timeline"]
             killed = time.monotonic()
             jvm.kill()
@@ -29,7 +31,12 @@ def time_reports(collector, release):
 
 def estimate_errors(collector, release, counters):
     """Of the reported figure and of the samples alone, against the JVM's own."""
-    with tempfile.TemporaryDirectory() as scratch, Jvm(scratch, "Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData"]) as jvm:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Jvm(
+            scratch, "Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData"]
+        ) as jvm,
+    ):
         truth = int(jvm.wait_for_line("ready ").split()[1])
         jvm.kill()
         live = jvm.incidents()[-1]["sampling"]["live"]
@@ -38,14 +45,18 @@ def estimate_errors(collector, release, counters):
 
 def main():
     tools.classes()
-    print("| collector | partial report | final report | live bytes | without perf data | uncalibrated |\n|" + " --- |" * 6)
+    print(
+        "| collector | partial report | final report | live bytes | without perf data | uncalibrated |\n|"
+        + " --- |" * 6
+    )
     is_met = True
     for collector, release in PLATFORMS:
         partial, final = time_reports(collector, release)
         errors = {sign: [estimate_errors(collector, release, sign) for _ in range(ROUNDS)] for sign in "+-"}
         worst = [max(error for error, _ in errors[sign]) for sign in "+-"]
         raw = max(error for sign in "+-" for _, error in errors[sign])
-        print(f"| {collector}, JDK {release} | {partial:.1f} s | {final:.2f} s | {worst[0]:.0%} | {worst[1]:.0%} | {raw:.0%} |", flush=True)
+        shares = " | ".join(f"{error:.0%}" for error in (*worst, raw))
+        print(f"| {collector}, JDK {release} | {partial:.1f} s | {final:.2f} s | {shares} |", flush=True)
         is_met &= partial < 5 and final < 2 and max(worst) <= 0.15
     return is_met
 

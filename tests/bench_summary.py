@@ -16,14 +16,19 @@ SAMPLE = members(tools.ROOT / "tests/fixtures/format-1/memo.tar.gz")
 
 def upload(minio, job, number):
     key, _ = forge.incident(job=job, worker=str(number), number=number)
-    facts = {**json.loads(SAMPLE["incident.json"]), "id": key.split("/")[1].removesuffix(".tar.gz"), "job": job, "worker": str(number)}
+    facts = {
+        **json.loads(SAMPLE["incident.json"]),
+        "id": key.split("/")[1].removesuffix(".tar.gz"),
+        "job": job,
+        "worker": str(number),
+    }
     minio.put(key, forge.pack({**SAMPLE, "incident.json": json.dumps(facts, separators=(",", ":")).encode()}))
 
 
 def main():
     results = {}
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(servers.Minio(Path(scratch))) as minio:
-        print("| artifacts | seconds | peak MB | with the merged profile: seconds | peak MB |\n| --- | --- | --- | --- | --- |")
+        print("| artifacts | seconds | peak MB | with the merged profile: seconds | peak MB |\n|" + " --- |" * 5)
         for count in (1000, 10000):
             job = f"job-{count}"
             with ThreadPoolExecutor(4) as pool:

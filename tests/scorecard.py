@@ -31,7 +31,9 @@ def deal(items, shuffler):
 
 def plan(options):
     if options.nine:
-        return [(name, collector, tools.default_release(), ending) for name, collector, ending in cases.NINE] * options.nine
+        return [
+            (name, collector, tools.default_release(), ending) for name, collector, ending in cases.NINE
+        ] * options.nine
     shuffler = random.Random(options.seed)
     releases = options.jdk or [release for release in tools.jdks() if release >= 11]
     platforms = [(c, r) for c in options.collector or tools.COLLECTOR_FLAGS for r in releases if tools.offers(r, c)]
@@ -51,7 +53,11 @@ def plan(options):
 
 def perform(run):
     name, collector, release, ending = run
-    return cases.run_healthy(name, collector, release) if ending == "healthy" else cases.run_ill(name, collector, ending, release)
+    return (
+        cases.run_healthy(name, collector, release)
+        if ending == "healthy"
+        else cases.run_ill(name, collector, ending, release)
+    )
 
 
 def print_table(title, results, column):

@@ -9,6 +9,7 @@
 #define COARSE_PARTS 32.0 /* so that a heap cannot fill unseen, unless the budget forbids even this */
 #define THINNED_CALM_PARTS 2.0
 #define THINNED_ALERT_PARTS 128.0
+#define RECORDING_THINNING 16.0
 #define GROWTH_STEP_PARTS 256.0
 #define LEAST_INTERVAL_BYTES 16384.0
 #define MOST_INTERVAL_BYTES 1073741824.0
@@ -32,6 +33,8 @@
 #define WATCHFUL_FULLNESS 0.4
 #define HIGH_WATER_DECAY_NS 1e12 /* a whole heap in this time, so that an old peak does not hide new growth */
 #define MEMORY_PROBES 32.0
+#define STALE_RATIO 2.0
+#define STALE_KEPT 0.75
 enum { CURIOUS_PROBES = 8 };
 
 void governor_init(struct governor *governor, double budget, int64_t max_heap_bytes, int64_t now_ns) {
@@ -68,6 +71,9 @@ static void account(struct governor *governor, const struct governor_facts *fact
     double cpu_ns = elapsed_ns * MAX(facts->cores, 1);
     governor->last_ns += (int64_t)elapsed_ns;
     double kept = MEMORY_PROBES / (MEMORY_PROBES + (double)facts->probes);
+    /* After a drop in the interval, the few coarse samples would outweigh the new ones for a hundred more. */
+    if ((double)facts->bytes * governor->probes * STALE_RATIO < governor->bytes * (double)facts->probes)
+        kept = MIN(kept, STALE_KEPT);
     governor->probes = governor->probes * kept + (double)facts->probes;
     governor->bytes = governor->bytes * kept + (double)facts->bytes;
     governor->cost_ns = governor->cost_ns * kept + (double)facts->cost_ns;
@@ -103,7 +109,8 @@ struct governor_choice governor_step(struct governor *governor, const struct gov
     if (facts->is_recording)
         interval = MIN(interval, MAX(interval_at(governor, RECORDING_RATE), heap / RECORDING_PARTS));
 
-    bool is_alert = is_growing || facts->is_recording;
-    return (struct governor_choice){bounded(interval),
-                                    (int64_t)(heap / (is_alert ? THINNED_ALERT_PARTS : THINNED_CALM_PARTS))};
+    double thinned = heap / (is_growing || facts->is_recording ? THINNED_ALERT_PARTS : THINNED_CALM_PARTS);
+    /* A time box is about garbage too, so it thins only as far as its cost demands. */
+    if (facts->is_recording) thinned = MIN(thinned, interval_at(governor, RECORDING_RATE) * RECORDING_THINNING);
+    return (struct governor_choice){bounded(interval), (int64_t)thinned};
 }

@@ -96,15 +96,28 @@ def run_ill(name, collector, ending, release=None, flags=()):
     """Returns the outcome and the incidents."""
     illness = ILLNESSES[name]
     program = illness.program + (" 12" if ending == "exit-at-12s" else "")
-    with tempfile.TemporaryDirectory() as scratch, Jvm(scratch, program, collector=collector, release=release, heap=illness.heap,
-                                                        flags=[*illness.flags, *ENDING_FLAGS[ending], *flags], prefix=illness.prefix) as jvm:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Jvm(
+            scratch,
+            program,
+            collector=collector,
+            release=release,
+            heap=illness.heap,
+            flags=[*illness.flags, *ENDING_FLAGS[ending], *flags],
+            prefix=illness.prefix,
+        ) as jvm,
+    ):
         _end(jvm, ending)
         incidents = jvm.incidents()
     return judge(illness, incidents), incidents
 
 
 def run_healthy(program, collector, release=None, seconds=10):
-    with tempfile.TemporaryDirectory() as scratch, Jvm(scratch, f"{program} {seconds}", collector=collector, release=release) as jvm:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Jvm(scratch, f"{program} {seconds}", collector=collector, release=release) as jvm,
+    ):
         started = time.monotonic()
         status = jvm.finish()
         if status != 0 or time.monotonic() - started < seconds:

@@ -45,7 +45,15 @@ def pprof(samples):
         if frame not in locations:
             number = len(locations) + 1
             name, file = f"{frame[0]}.{frame[1]}", frame[0].split(".")[-1].split("$")[0] + ".java"
-            parts.append(_field(5, _field(1, number) + _field(2, text(name)) + _field(3, text(name + "(Ljava/lang/String;)V")) + _field(4, text(file))))
+            parts.append(
+                _field(
+                    5,
+                    _field(1, number)
+                    + _field(2, text(name))
+                    + _field(3, text(name + "(Ljava/lang/String;)V"))
+                    + _field(4, text(file)),
+                )
+            )
             parts.append(_field(4, _field(1, number) + _field(4, _field(1, number) + _field(2, frame[2]))))
             locations[frame] = _varint(number)
         return locations[frame]
@@ -55,9 +63,18 @@ def pprof(samples):
     for sample in samples:
         pair = [max(sample.bytes // 64, 1), sample.bytes]
         values = b"".join(map(_varint, pair + [0, 0] if sample.view == "alloc" else [0, 0] + pair))
-        labels = [("class", 2, text(sample.object_class)), ("thread", 2, text(sample.thread)), ("thread_id", 3, sample.thread_id), ("samples", 3, sample.count)]
+        labels = [
+            ("class", 2, text(sample.object_class)),
+            ("thread", 2, text(sample.thread)),
+            ("thread_id", 3, sample.thread_id),
+            ("samples", 3, sample.count),
+        ]
         body = _field(1, b"".join(map(location, sample.stack))) + _field(2, values)
-        parts.append(_field(2, body + b"".join(_field(3, _field(1, text(key)) + _field(slot, value)) for key, slot, value in labels)))
+        parts.append(
+            _field(
+                2, body + b"".join(_field(3, _field(1, text(key)) + _field(slot, value)) for key, slot, value in labels)
+            )
+        )
     parts += [_field(6, value.encode()) for value in strings]
     return b"".join(parts) + _field(9, 1_700_000_000 * 10**9) + _field(10, 10**10)
 
@@ -75,16 +92,35 @@ def pack(files, level=6):
 def escape(name):
     """docs/artifact.md's rule for a short job or worker name."""
     data = name.encode()
-    plain = [chr(b).isascii() and (chr(b).isalnum() or chr(b) in "_-" or (chr(b) == "." and 0 < i < len(data) - 1)) for i, b in enumerate(data)]
+    plain = [
+        chr(b).isascii() and (chr(b).isalnum() or chr(b) in "_-" or (chr(b) == "." and 0 < i < len(data) - 1))
+        for i, b in enumerate(data)
+    ]
     return "".join(chr(byte) if is_plain else f"~{byte:02X}" for byte, is_plain in zip(data, plain, strict=True))
 
 
 def incident(job="job", worker="w", number=0, reason="thrashing", line=12, day=1, samples=(), partial=False, **more):
     """Returns the key and the bytes."""
     name = f"202601{day:02}T{number // 3600:02}{number // 60 % 60:02}{number % 60:02}Z-{escape(worker)}-{number:08x}"
-    site = {"class": "com.acme.Memo", "method": "lookup", "file": "Memo.java", "line": line, "bytes": 1000, "share": 1, "samples": 9}
-    facts = {"format": 1, "id": name, "job": job, "worker": worker, "reason": reason, "stage": "partial" if partial else "final",
-             "verdict": {"kind": "retention", "summary": "It leaks.", "culprit": 0, "sites": [site]}, **more}
+    site = {
+        "class": "com.acme.Memo",
+        "method": "lookup",
+        "file": "Memo.java",
+        "line": line,
+        "bytes": 1000,
+        "share": 1,
+        "samples": 9,
+    }
+    facts = {
+        "format": 1,
+        "id": name,
+        "job": job,
+        "worker": worker,
+        "reason": reason,
+        "stage": "partial" if partial else "final",
+        "verdict": {"kind": "retention", "summary": "It leaks.", "culprit": 0, "sites": [site]},
+        **more,
+    }
     data = pack({"incident.json": json.dumps(facts).encode(), "profile.pb": pprof(samples)})
     return f"{escape(job)}/{name}{'.partial' if partial else ''}.tar.gz", data
 

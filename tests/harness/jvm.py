@@ -50,7 +50,9 @@ def culprit(incident):
 
 def artifacts(directory, partial=False):
     """Those in a file store or a spool, oldest first."""
-    paths = [path for path in Path(directory).glob("[!.]*/*.tar.gz") if path.name.endswith(".partial.tar.gz") == partial]
+    paths = [
+        path for path in Path(directory).glob("[!.]*/*.tar.gz") if path.name.endswith(".partial.tar.gz") == partial
+    ]
     return sorted(paths, key=lambda path: path.stat().st_mtime_ns)
 
 
@@ -73,21 +75,46 @@ def kill_marked(mark):
 class Jvm:
     """`program` is the main class and its arguments. `agent` is a path, or None for none."""
 
-    def __init__(self, scratch, program, *, collector="G1", release=None, heap="256m", flags=(), settings=None,
-                 agent=tools.AGENT, prefix=(), env=None, **popen):
+    def __init__(
+        self,
+        scratch,
+        program,
+        *,
+        collector="G1",
+        release=None,
+        heap="256m",
+        flags=(),
+        settings=None,
+        agent=tools.AGENT,
+        prefix=(),
+        env=None,
+        **popen,
+    ):
         self.scratch = Path(scratch)
         self.spool = self.scratch / "spool"
         self.mark = uuid.uuid4().hex
         self.log_path = self.scratch / f"{self.mark}.log"
         release = release or tools.default_release()
         options = ",".join(f"{key}=" + str(value).replace(",", "\\,") for key, value in (settings or {}).items())
-        command = [*prefix, tools.jdks()[release] / "bin/java", f"-Xms{heap}", f"-Xmx{heap}",
-                   *tools.collector_flags(collector, release), "-XX:-CreateCoredumpOnCrash" if release > 8 else "-Xshare:auto",
-                   *flags, *([f"-agentpath:{agent}={options}"] if agent else []), "-cp", tools.classes(), *program.split()]
+        command = [
+            *prefix,
+            tools.jdks()[release] / "bin/java",
+            f"-Xms{heap}",
+            f"-Xmx{heap}",
+            *tools.collector_flags(collector, release),
+            "-XX:-CreateCoredumpOnCrash" if release > 8 else "-Xshare:auto",
+            *flags,
+            *([f"-agentpath:{agent}={options}"] if agent else []),
+            "-cp",
+            tools.classes(),
+            *program.split(),
+        ]
         variables = {"TEST_MARK": self.mark, "THRASHCAM_SPOOL_DIR": self.spool, **(env or {})}
         with self.log_path.open("wb") as log:
             streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log, **popen}
-            self.process = subprocess.Popen(command, cwd=scratch, env=tools.environment(scratch, **variables), **streams)
+            self.process = subprocess.Popen(
+                command, cwd=scratch, env=tools.environment(scratch, **variables), **streams
+            )
 
     def __enter__(self):
         return self
@@ -103,7 +130,9 @@ class Jvm:
         return self.log_path.read_text(errors="replace")
 
     def wait_for_line(self, text):
-        return wait_for(lambda: next((line for line in self.log.splitlines() if text in line), None), f"{text!r} in the log")
+        return wait_for(
+            lambda: next((line for line in self.log.splitlines() if text in line), None), f"{text!r} in the log"
+        )
 
     def companions(self):
         return [pid for pid, words in marked_processes(self.mark).items() if words[1:2] == [b"companion"]]

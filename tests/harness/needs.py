@@ -13,7 +13,9 @@ NAMESPACE = ["unshare", "--user", "--map-root-user"]
 
 def present(thing, package):
     if not thing:
-        (pytest.fail if os.environ.get("TEST_REQUIRE_TOOLS") else pytest.skip)(f"needs packaging/test-tools.sh {package}")
+        (pytest.fail if os.environ.get("TEST_REQUIRE_TOOLS") else pytest.skip)(
+            f"needs packaging/test-tools.sh {package}"
+        )
     return thing
 
 
@@ -26,7 +28,12 @@ def jdk(release, collector="G1"):
 
 @functools.cache
 def _can_unshare():
-    return subprocess.run([*NAMESPACE, "--pid", "--fork", "--mount-proc", "true"], capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run(
+            [*NAMESPACE, "--pid", "--fork", "--mount-proc", "true"], capture_output=True, check=False
+        ).returncode
+        == 0
+    )
 
 
 def namespaces():

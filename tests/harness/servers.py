@@ -32,7 +32,9 @@ def _send(url, data=None, **options):
 class _Server:
     def launch(self, scratch, command, is_ready, **variables):
         with (scratch / "server.log").open("wb") as log:
-            self.process = subprocess.Popen(command, cwd=scratch, env=tools.environment(scratch, **variables), stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, cwd=scratch, env=tools.environment(scratch, **variables), stdout=log, stderr=log
+            )
 
         def answers():
             try:
@@ -60,16 +62,30 @@ class Minio(_Server):
         address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{address}"
         command = [tools.find_tool("minio", "minio"), "server", "--quiet", "--address", address, scratch / "data"]
-        self.launch(scratch, command, lambda: _send(f"{self.url}/minio/health/cluster"), MINIO_ROOT_USER=self.KEY, MINIO_ROOT_PASSWORD=self.SECRET,
-                    MINIO_UPDATE="off", MINIO_BROWSER="off", MINIO_CALLHOME_ENABLE="off")
+        self.launch(
+            scratch,
+            command,
+            lambda: _send(f"{self.url}/minio/health/cluster"),
+            MINIO_ROOT_USER=self.KEY,
+            MINIO_ROOT_PASSWORD=self.SECRET,
+            MINIO_UPDATE="off",
+            MINIO_BROWSER="off",
+            MINIO_CALLHOME_ENABLE="off",
+        )
         self.client = self._client("s3")
         self.client.create_bucket(Bucket="bucket")
         self.env = {"AWS_ENDPOINT_URL": self.url, "AWS_ACCESS_KEY_ID": self.KEY, "AWS_SECRET_ACCESS_KEY": self.SECRET}
 
     def _client(self, service):
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-        return boto3.client(service, endpoint_url=self.url, region_name="us-east-1", aws_access_key_id=self.KEY, aws_secret_access_key=self.SECRET,
-                            config=Config(proxies={}))
+        return boto3.client(
+            service,
+            endpoint_url=self.url,
+            region_name="us-east-1",
+            aws_access_key_id=self.KEY,
+            aws_secret_access_key=self.SECRET,
+            config=Config(proxies={}),
+        )
 
     def store_url(self, prefix):
         return f"s3://bucket/{prefix}"
@@ -81,8 +97,13 @@ class Minio(_Server):
         return self.client.get_object(Bucket="bucket", Key=name)["Body"].read()
 
     def write_only_keys(self):
-        policy = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": ["s3:PutObject"], "Resource": ["arn:aws:s3:::bucket/*"]}]}
-        return self._client("sts").assume_role(RoleArn="arn:aws:iam::000000000000:role/any", RoleSessionName="test", Policy=json.dumps(policy))["Credentials"]
+        policy = {
+            "Version": "2012-10-17",
+            "Statement": [{"Effect": "Allow", "Action": ["s3:PutObject"], "Resource": ["arn:aws:s3:::bucket/*"]}],
+        }
+        return self._client("sts").assume_role(
+            RoleArn="arn:aws:iam::000000000000:role/any", RoleSessionName="test", Policy=json.dumps(policy)
+        )["Credentials"]
 
 
 class Azurite(_Server):
@@ -93,9 +114,22 @@ class Azurite(_Server):
     def __init__(self, scratch):
         port = free_port()
         self.url = f"http://127.0.0.1:{port}/{self.ACCOUNT}"
-        command = [tools.find_tool("azurite", "azurite-blob"), "--blobHost", "127.0.0.1", "--blobPort", str(port), "--inMemoryPersistence", "--disableTelemetry", "--silent"]
-        self.launch(scratch, command, lambda: _send(f"{self.url}/box?restype=container&{self.sas()}", b"", method="PUT"),
-                    AZURITE_ACCOUNTS=f"{self.ACCOUNT}:{base64.b64encode(self.KEY).decode()}")
+        command = [
+            tools.find_tool("azurite", "azurite-blob"),
+            "--blobHost",
+            "127.0.0.1",
+            "--blobPort",
+            str(port),
+            "--inMemoryPersistence",
+            "--disableTelemetry",
+            "--silent",
+        ]
+        self.launch(
+            scratch,
+            command,
+            lambda: _send(f"{self.url}/box?restype=container&{self.sas()}", b"", method="PUT"),
+            AZURITE_ACCOUNTS=f"{self.ACCOUNT}:{base64.b64encode(self.KEY).decode()}",
+        )
         self.env = {"THRASHCAM_AZ_ENDPOINT": self.url}
 
     def sas(self, permissions="rwlc"):
@@ -107,7 +141,12 @@ class Azurite(_Server):
         return f"az://{self.ACCOUNT}/box/{prefix}?{self.sas(permissions)}"
 
     def put(self, name, data):
-        _send(f"{self.url}/box/{quote(name)}?{self.sas()}", data, method="PUT", headers={"x-ms-blob-type": "BlockBlob", "Content-Type": "application/gzip"})
+        _send(
+            f"{self.url}/box/{quote(name)}?{self.sas()}",
+            data,
+            method="PUT",
+            headers={"x-ms-blob-type": "BlockBlob", "Content-Type": "application/gzip"},
+        )
 
     def get(self, name):
         return _send(f"{self.url}/box/{quote(name)}?{self.sas()}")

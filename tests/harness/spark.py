@@ -43,14 +43,32 @@ def run_job(scratch, job, executor_options, while_running=None):
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.executor.extraJavaOptions": executor_options,
     }
-    command = ["bash", home / "bin/spark-class", "org.apache.spark.deploy.SparkSubmit", "--master", "local-cluster[1,1,512]",
-               "--class", f"com.acme.{job}", *(f"--conf={key}={value}" for key, value in settings.items()), build_jobs(scratch)]
+    command = [
+        "bash",
+        home / "bin/spark-class",
+        "org.apache.spark.deploy.SparkSubmit",
+        "--master",
+        "local-cluster[1,1,512]",
+        "--class",
+        f"com.acme.{job}",
+        *(f"--conf={key}={value}" for key, value in settings.items()),
+        build_jobs(scratch),
+    ]
     mark = uuid.uuid4().hex
-    environment = tools.environment(scratch, SPARK_HOME=home, JAVA_HOME=tools.default_home(), SPARK_LOCAL_IP="127.0.0.1",
-                                    SPARK_LOCAL_HOSTNAME="127.0.0.1", SPARK_SCALA_VERSION="2.12", TEST_MARK=mark)
+    environment = tools.environment(
+        scratch,
+        SPARK_HOME=home,
+        JAVA_HOME=tools.default_home(),
+        SPARK_LOCAL_IP="127.0.0.1",
+        SPARK_LOCAL_HOSTNAME="127.0.0.1",
+        SPARK_SCALA_VERSION="2.12",
+        TEST_MARK=mark,
+    )
     try:
         with (scratch / "driver.log").open("wb") as log:
-            driver = subprocess.Popen(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            driver = subprocess.Popen(
+                command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
         if while_running:
             while_running(driver, mark)
         status = driver.wait(400)

@@ -1,4 +1,4 @@
-"""Loopback servers of our own: a plain HTTP store that can misbehave, and stand-ins written from vendors' documentation."""
+"""Loopback servers of our own: an HTTP store that can misbehave, and stand-ins written from documentation."""
 
 import json
 import socket
@@ -31,7 +31,15 @@ class _Handler(BaseHTTPRequestHandler):
         length = int(self.headers.get("Content-Length", 0))
         body = self.rfile.read(length // 2 if fault == "reset" else length)
         parts = urlsplit(self.path)
-        request = Request(self.command, self.path, unquote(parts.path), dict(parse_qsl(parts.query)), self.headers, body, time.monotonic())
+        request = Request(
+            self.command,
+            self.path,
+            unquote(parts.path),
+            dict(parse_qsl(parts.query)),
+            self.headers,
+            body,
+            time.monotonic(),
+        )
         owner.requests.append(request)
         if fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -100,7 +108,11 @@ class HttpStore:
         return self.create(request.path, request.body, request.headers["If-None-Match"] == "*")
 
     def stored(self, partial=False):
-        return [data for name, data in list(self.objects.items()) if name.endswith(".tar.gz") and name.endswith(".partial.tar.gz") == partial]
+        return [
+            data
+            for name, data in list(self.objects.items())
+            if name.endswith(".tar.gz") and name.endswith(".partial.tar.gz") == partial
+        ]
 
 
 class CloudStorage(HttpStore):
@@ -111,16 +123,33 @@ class CloudStorage(HttpStore):
     def answer(self, request):
         if request.path == "/computeMetadata/v1/instance/service-accounts/default/token":
             is_proper = request.headers["Metadata-Flavor"] == "Google"
-            return (200, {"access_token": self.TOKEN, "expires_in": 3599, "token_type": "Bearer"}) if is_proper else (403,)
+            return (
+                (200, {"access_token": self.TOKEN, "expires_in": 3599, "token_type": "Bearer"}) if is_proper else (403,)
+            )
         if request.headers["Authorization"] != f"Bearer {self.TOKEN}":
             return (401,)
-        if (request.method, request.path, request.query.get("uploadType")) == ("POST", "/upload/storage/v1/b/bucket/o", "media"):
-            is_proper = request.headers["Content-Type"] == "application/gzip" and "Content-Encoding" not in request.headers
-            return self.create(request.query["name"], request.body, request.query.get("ifGenerationMatch") == "0") if is_proper else (400,)
+        if (request.method, request.path, request.query.get("uploadType")) == (
+            "POST",
+            "/upload/storage/v1/b/bucket/o",
+            "media",
+        ):
+            is_proper = (
+                request.headers["Content-Type"] == "application/gzip" and "Content-Encoding" not in request.headers
+            )
+            return (
+                self.create(request.query["name"], request.body, request.query.get("ifGenerationMatch") == "0")
+                if is_proper
+                else (400,)
+            )
         if request.path == "/storage/v1/b/bucket/o":
             after = request.query.get("pageToken", "").removeprefix("a+/=")
-            names = sorted(name for name in self.objects if name.startswith(request.query.get("prefix", "")) and name > after)
-            return 200, {"items": [{"name": name} for name in names[:1000]], **({"nextPageToken": "a+/=" + names[999]} if names[1000:] else {})}
+            names = sorted(
+                name for name in self.objects if name.startswith(request.query.get("prefix", "")) and name > after
+            )
+            return 200, {
+                "items": [{"name": name} for name in names[:1000]],
+                **({"nextPageToken": "a+/=" + names[999]} if names[1000:] else {}),
+            }
         quoted = urlsplit(request.target).path.removeprefix("/storage/v1/b/bucket/o/")
         is_known = "/" not in quoted and unquote(quoted) in self.objects and request.query.get("alt") == "media"
         return (200, self.objects[unquote(quoted)]) if is_known else (404,)
@@ -138,15 +167,27 @@ class AwsCredentials(HttpStore):
 
     def answer(self, request):
         keys, roles = self.keys, "/latest/meta-data/iam/security-credentials/"
-        document = {"AccessKeyId": keys["AccessKeyId"], "SecretAccessKey": keys["SecretAccessKey"], "Token": keys["SessionToken"]}
+        document = {
+            "AccessKeyId": keys["AccessKeyId"],
+            "SecretAccessKey": keys["SecretAccessKey"],
+            "Token": keys["SessionToken"],
+        }
         form = dict(parse_qsl(request.body.decode()))
-        if (form.get("Action"), form.get("RoleArn"), form.get("WebIdentityToken")) == ("AssumeRoleWithWebIdentity", self.ROLE, self.PROOF):
-            fields = "".join(f"<{name}>{keys[name]}</{name}>" for name in ("AccessKeyId", "SecretAccessKey", "SessionToken"))
-            result = f"<AssumeRoleWithWebIdentityResult><Credentials>{fields}</Credentials></AssumeRoleWithWebIdentityResult>"
+        if (form.get("Action"), form.get("RoleArn"), form.get("WebIdentityToken")) == (
+            "AssumeRoleWithWebIdentity",
+            self.ROLE,
+            self.PROOF,
+        ):
+            fields = "".join(
+                f"<{name}>{keys[name]}</{name}>" for name in ("AccessKeyId", "SecretAccessKey", "SessionToken")
+            )
+            result = f"<{form['Action']}Result><Credentials>{fields}</Credentials></{form['Action']}Result>"
             return 200, f"<AssumeRoleWithWebIdentityResponse>{result}</AssumeRoleWithWebIdentityResponse>".encode()
         if request.path == "/container" and request.headers["Authorization"] == self.PROOF:
             return 200, document
-        if (request.method, request.path) == ("PUT", "/latest/api/token") and request.headers["X-aws-ec2-metadata-token-ttl-seconds"]:
+        if (request.method, request.path) == ("PUT", "/latest/api/token") and request.headers[
+            "X-aws-ec2-metadata-token-ttl-seconds"
+        ]:
             return 200, self.PROOF.encode()
         if request.headers["X-aws-ec2-metadata-token"] == self.PROOF:
             return {roles: (200, b"worker"), roles + "worker": (200, document)}.get(request.path, (404,))

@@ -26,7 +26,7 @@ CLOSED_PORT = "127.0.0.1:1"
 
 
 def environment(scratch, **extra):
-    """An environment with no settings, proxies or cloud credentials, whose metadata endpoints are off or on loopback."""
+    """One with no settings, proxies or cloud credentials, whose cloud endpoints are off or on loopback."""
     return {
         "PATH": os.environ["PATH"],
         "HOME": str(scratch),

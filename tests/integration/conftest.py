@@ -2,6 +2,7 @@ import contextlib
 import subprocess
 
 import pytest
+
 from harness import needs, servers, tools
 from harness.jvm import Jvm, strict_json
 from harness.standins import HttpStore

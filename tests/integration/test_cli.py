@@ -9,6 +9,7 @@ import subprocess
 import tarfile
 
 import pytest
+
 from harness import forge, tools
 from harness.forge import Sample
 
@@ -37,7 +38,9 @@ def test_the_sample_file_and_the_reference_come_from_the_table(cli, tmp_path):
 
 
 def test_config_hides_secrets_and_fails_on_a_problem(cli):
-    shown = cli("config", env={"THRASHCAM_UPLOAD_URL": "az://a/b?sig=SECRET", "THRASHCAM_UPLOAD_HEADERS": "K: SECRET"}).stdout
+    shown = cli(
+        "config", env={"THRASHCAM_UPLOAD_URL": "az://a/b?sig=SECRET", "THRASHCAM_UPLOAD_HEADERS": "K: SECRET"}
+    ).stdout
     assert "upload.url = az://a/b?***\n" in shown and "trigger.gc_percent = 50\n" in shown and "SECRET" not in shown
     assert "missing.ini" in cli("config", "--config", "missing.ini", status=2).stderr
     assert "did you mean trigger.window?" in cli("config", env={"THRASHCAM_TRIGGER_WINDWO": "1s"}, status=2).stderr
@@ -78,16 +81,20 @@ def huge_member():
     return gzip.compress(info.tobuf(tarfile.USTAR_FORMAT))
 
 
-@pytest.mark.parametrize(("data", "words"), [
-    (b"", "not a gzip file"),
-    (MEMO.read_bytes()[:-5], "truncated"),
-    (MEMO.read_bytes()[:-8] + bytes(8), "damaged"),
-    (gzip.compress(b"text " * 200), "not a tar archive"),
-    (forge.pack({"notes.txt": b"x"}), "no incident.json"),
-    (forge.pack({"incident.json": b"{"}), "not JSON"),
-    (forge.pack({"incident.json": b'{"format": 2, "id": "x"}'}), "newer thrashcam"),
-    (huge_member(), "limit of 1 GB"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"", "not a gzip file"),
+        (MEMO.read_bytes()[:-5], "truncated"),
+        (MEMO.read_bytes()[:-8] + bytes(8), "damaged"),
+        (gzip.compress(b"text " * 200), "not a tar archive"),
+        (forge.pack({"notes.txt": b"x"}), "no incident.json"),
+        (forge.pack({"incident.json": b"{"}), "not JSON"),
+        (forge.pack({"incident.json": b'{"format": 2, "id": "x"}'}), "newer thrashcam"),
+        (huge_member(), "limit of 1 GB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_unusable_artifacts_are_refused(cli, tmp_path, data, words):
     (tmp_path / "bad.tar.gz").write_bytes(data)
     assert words in cli("show", "bad.tar.gz", status=4).stderr
@@ -100,27 +107,52 @@ def test_an_oversized_file_is_refused(cli, tmp_path):
 
 
 def test_names_inside_an_artifact_are_never_paths_and_unknown_parts_are_ignored(cli, tmp_path):
-    facts = {"format": 1, "id": "../../escaped", "verdict": {"sites": [3, None], "culprit": 0}, "gc": {"timeline": [1, "x"]}, "new": {}}
+    facts = {
+        "format": 1,
+        "id": "../../escaped",
+        "verdict": {"sites": [3, None], "culprit": 0},
+        "gc": {"timeline": [1, "x"]},
+        "new": {},
+    }
     (tmp_path / "work").mkdir()
-    (tmp_path / "odd.tar.gz").write_bytes(forge.pack({"../escaped": b"x", "incident.json": json.dumps(facts).encode(), "profile.pb": b""}))
+    (tmp_path / "odd.tar.gz").write_bytes(
+        forge.pack({"../escaped": b"x", "incident.json": json.dumps(facts).encode(), "profile.pb": b""})
+    )
     cli("show", "odd.tar.gz")
     cli("fetch", "odd.tar.gz", "--output", "work")
-    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")) == ["odd.tar.gz", "work", "work/incident.tar.gz"]
+    assert sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*")) == [
+        "odd.tar.gz",
+        "work",
+        "work/incident.tar.gz",
+    ]
 
 
 def lambda_stack(suffix, number):
-    return [("com.acme.Memo", f"lambda$lookup${number}", 12), (f"com.acme.Memo$$Lambda{suffix}", "apply", 0), ("com.acme.Job", "main", 3)]
+    return [
+        ("com.acme.Memo", f"lambda$lookup${number}", 12),
+        (f"com.acme.Memo$$Lambda{suffix}", "apply", 0),
+        ("com.acme.Job", "main", 3),
+    ]
 
 
 def test_summary_groups_workers_skips_damage_and_merges_profiles(cli, tmp_path):
     for n in range(41):
-        forge.save(tmp_path / "spool", job="app 1", worker=str(n % 40), number=n, line=99 if n in (1, 2, 3) else 12, samples=[Sample(lambda_stack(f"${n}/0x{n}", 0), 1000)])
+        forge.save(
+            tmp_path / "spool",
+            job="app 1",
+            worker=str(n % 40),
+            number=n,
+            line=99 if n in (1, 2, 3) else 12,
+            samples=[Sample(lambda_stack(f"${n}/0x{n}", 0), 1000)],
+        )
     forge.save(tmp_path / "spool", job="another")
     forge.save(tmp_path / "spool", job="app 1", number=99).write_bytes(b"junk")
     result = cli("summary", "--job", "app 1", "--total", "--output", "all.collapsed")
     assert "37 of 40 workers: Memo.java:12\n" in result.stdout and "3 of 40 workers: Memo.java:99\n" in result.stdout
     assert "00000063.tar.gz is not a usable" in result.stderr
-    assert (tmp_path / "all.collapsed").read_text() == "com/acme/Job.main;com/acme/Memo$$Lambda.apply;com/acme/Memo.lambda$lookup$;byte[] 41000\n"
+    assert (
+        tmp_path / "all.collapsed"
+    ).read_text() == "com/acme/Job.main;com/acme/Memo$$Lambda.apply;com/acme/Memo.lambda$lookup$;byte[] 41000\n"
     totals = cli.json("summary", "--job", "app 1")
     assert (totals["incidents"], totals["skipped"], totals["groups"][0]["incidents"]) == (41, 1, 38)
     cli("summary", "--job", "none", status=3)
@@ -150,7 +182,9 @@ def test_diff_merges_generated_names_across_jdks(cli, tmp_path):
 def test_open_renders_afresh_and_starts_the_browser(cli, tmp_path):
     key, _ = forge.incident()
     facts = json.dumps({"format": 1, "id": key, "verdict": {"summary": "It leaks."}}).encode()
-    (tmp_path / "a.tar.gz").write_bytes(forge.pack({"incident.json": facts, "profile.pb": b"", "report.html": b"stale page"}))
+    (tmp_path / "a.tar.gz").write_bytes(
+        forge.pack({"incident.json": facts, "profile.pb": b"", "report.html": b"stale page"})
+    )
     os.mkfifo(tmp_path / "opened")
     (tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" >{tmp_path}/opened\n')
     (tmp_path / "browser").chmod(0o755)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 
 import pytest
+
 from harness import needs, tools
 from harness.jvm import culprit, facts, wait_for
 
@@ -19,16 +20,31 @@ def test_run_as_pid_1_delivers_a_sudden_death(java, serve):
     needs.namespaces()
     store = serve()
     store.faults = [(503,), (503,)]
-    jvm = java("Patient sudden-oom", agent=None, prefix=[*AS_PID_1, *RUN], flags=["-XX:+ExitOnOutOfMemoryError"], env={"THRASHCAM_UPLOAD_URL": store.url})
+    jvm = java(
+        "Patient sudden-oom",
+        agent=None,
+        prefix=[*AS_PID_1, *RUN],
+        flags=["-XX:+ExitOnOutOfMemoryError"],
+        env={"THRASHCAM_UPLOAD_URL": store.url},
+    )
     assert jvm.wait() == 3
     incident = facts(store.stored()[0])
-    assert (incident["reason"], incident["ending"]["exit_status"], culprit(incident)["method"]) == ("oom", 3, "bufferWholeFile")
+    assert (incident["reason"], incident["ending"]["exit_status"], culprit(incident)["method"]) == (
+        "oom",
+        3,
+        "bufferWholeFile",
+    )
 
 
 def test_a_jvm_as_pid_1_leaves_a_checkpoint_for_the_next_start(java, serve):
     needs.namespaces()
     store = serve()
-    jvm = java("Patient slow-leak 120", prefix=AS_PID_1, flags=["-XX:+ExitOnOutOfMemoryError"], settings={"upload.url": store.url, "profile.duration": "5m"})
+    jvm = java(
+        "Patient slow-leak 120",
+        prefix=AS_PID_1,
+        flags=["-XX:+ExitOnOutOfMemoryError"],
+        settings={"upload.url": store.url, "profile.duration": "5m"},
+    )
     assert jvm.finish(150) == 3
     assert not store.stored() and len(checkpoints(jvm)) == 1
     successor = java("Probe idle", settings={"upload.url": store.url})
@@ -62,7 +78,9 @@ def test_run_says_when_there_is_no_such_command(cli):
 
 
 def test_run_reaps_orphans(cli):
-    script = 'pid=$(sh -c "sleep 0.1 >/dev/null & echo \\$!"); while [ -e /proc/$pid ]; do sleep 0.05; done; echo reaped'
+    script = (
+        'pid=$(sh -c "sleep 0.1 >/dev/null & echo \\$!"); while [ -e /proc/$pid ]; do sleep 0.05; done; echo reaped'
+    )
     assert cli("run", "--", "sh", "-c", script).stdout == "reaped\n"
 
 

@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
+
 from harness import forge, needs, tools
 from harness.forge import Sample
 from harness.jvm import artifacts, facts, strict_json
@@ -53,7 +54,9 @@ def jfr_events(path, release):
 
 def pprof_total(path, view):
     index = {"live": "inuse_space", "alloc": "alloc_space"}[view]
-    top = tool("go", "tool", "pprof", "-top", "-unit=B", f"-sample_index={index}", path, env=tools.environment(path.parent))
+    top = tool(
+        "go", "tool", "pprof", "-top", "-unit=B", f"-sample_index={index}", path, env=tools.environment(path.parent)
+    )
     return int(re.search(rb"of (\d+)B? total", top)[1])
 
 
@@ -82,13 +85,30 @@ def test_totals_agree_across_formats(cli, tmp_path, source, view):
 
     for flags, unit in ((["--total"], "bytes"), ([], "samples")):
         title = ElementTree.parse(convert("a.svg", *flags)).find("{*}g/{*}title").text
-        totals = [column(convert("a.collapsed", *flags), r" (\d+)$"), page_total(convert("a.html", *flags), "stacks"), page_total(convert("a.tree", *flags), "stacks"),
-                  int(re.match(rf"all \((\d+) {unit}", title)[1]), column(convert("a.summary"), rf"^Total {unit} +: (\d+)")]
+        totals = [
+            column(convert("a.collapsed", *flags), r" (\d+)$"),
+            page_total(convert("a.html", *flags), "stacks"),
+            page_total(convert("a.tree", *flags), "stacks"),
+            int(re.match(rf"all \((\d+) {unit}", title)[1]),
+            column(convert("a.summary"), rf"^Total {unit} +: (\d+)"),
+        ]
         assert totals == [expected[unit]] * len(totals)
-    weights = [sum(event["values"].get("weight", 0) for event in jfr_events(convert("a.jfr"), release)) for release in (17, 25)]
-    totals = [*weights, column(convert("a.txt"), r"^ +(\d+) +[\d.]+%"), column(convert("a.traces"), r"^--- (\d+) bytes"), page_total(convert("a.report.html"), view),
-              pprof_total(convert("a.pb"), view), pprof_total(convert("a.pb.gz"), view), sparkprofile_total(convert("a.sparkprofile")),
-              sum(thread["rootNode"]["totalTime"] for thread in strict_json(gzip.decompress(convert("a.json.gz").read_bytes()))["threads"])]
+    weights = [
+        sum(event["values"].get("weight", 0) for event in jfr_events(convert("a.jfr"), release)) for release in (17, 25)
+    ]
+    totals = [
+        *weights,
+        column(convert("a.txt"), r"^ +(\d+) +[\d.]+%"),
+        column(convert("a.traces"), r"^--- (\d+) bytes"),
+        page_total(convert("a.report.html"), view),
+        pprof_total(convert("a.pb"), view),
+        pprof_total(convert("a.pb.gz"), view),
+        sparkprofile_total(convert("a.sparkprofile")),
+        sum(
+            thread["rootNode"]["totalTime"]
+            for thread in strict_json(gzip.decompress(convert("a.json.gz").read_bytes()))["threads"]
+        ),
+    ]
     assert totals == [expected["bytes"]] * len(totals)
     assert tool("protoc", "--decode_raw", input=(tmp_path / "a.pb").read_bytes())
 
@@ -96,44 +116,81 @@ def test_totals_agree_across_formats(cli, tmp_path, source, view):
 def test_jfr_has_both_views_and_the_pauses(cli, tmp_path):
     cli("convert", MEMO, "--output", "a.jfr")
     events = jfr_events(tmp_path / "a.jfr", 17)
-    assert {event["type"] for event in events} == {"jdk.ObjectAllocationSample", "jdk.OldObjectSample", "jdk.GCPhasePause"}
-    assert b"com.acme.Memo.lookup(int) line: 12" in tool(needs.jdk(17) / "bin/jfr", "print", "--events", "jdk.OldObjectSample", tmp_path / "a.jfr")
+    assert {event["type"] for event in events} == {
+        "jdk.ObjectAllocationSample",
+        "jdk.OldObjectSample",
+        "jdk.GCPhasePause",
+    }
+    assert b"com.acme.Memo.lookup(int) line: 12" in tool(
+        needs.jdk(17) / "bin/jfr", "print", "--events", "jdk.OldObjectSample", tmp_path / "a.jfr"
+    )
 
 
 @pytest.fixture
 def small(tmp_path):
     put, work, main = ("java.util.HashMap", "put", 9), ("com.acme.Job", "work", 5), ("com.acme.Job", "main", 3)
-    return forge.save(tmp_path, samples=[
-        Sample([put, work, main], 6000, count=2, thread="pool-1-thread-1", thread_id=11, object_class="java.util.HashMap$Node"),
-        Sample([work, main], 3000, count=4, thread="pool-1-thread-2", thread_id=12),
-        Sample([main], 1000, count=4),
-    ])
+    return forge.save(
+        tmp_path,
+        samples=[
+            Sample(
+                [put, work, main],
+                6000,
+                count=2,
+                thread="pool-1-thread-1",
+                thread_id=11,
+                object_class="java.util.HashMap$Node",
+            ),
+            Sample([work, main], 3000, count=4, thread="pool-1-thread-2", thread_id=12),
+            Sample([main], 1000, count=4),
+        ],
+    )
 
 
-@pytest.mark.parametrize(("flags", "lines"), [
-    ("", ["com/acme/Job.main;byte[] 1", "com/acme/Job.main;com/acme/Job.work;byte[] 3", "com/acme/Job.main;com/acme/Job.work;java/util/HashMap.put;java.util.HashMap$Node 6"]),
-    ("-s --total -I java/util/*", ["Job.main;Job.work;HashMap.put;HashMap$Node 6000"]),
-    ("-s -I *.work -X java.util.* -X nothing", ["Job.main;Job.work;byte[] 4"]),
-    ("-s -I work", []),
-    ("-s -t -g -a -X *wor*", ["[main tid=1];Job.main(Ljava/lang/String|)V_[j];byte[] 4"]),
-    ("-s --reverse --lines --thread POOL-1-thread-2", ["byte[];Job.work:5;Job.main:3 4"]),
-    (r"-s --total --regex --thread pool-\d-thread-[2-9] --thread ma", ["Job.main;Job.work;byte[] 3000"]),
-])
+@pytest.mark.parametrize(
+    ("flags", "lines"),
+    [
+        (
+            "",
+            [
+                "com/acme/Job.main;byte[] 1",
+                "com/acme/Job.main;com/acme/Job.work;byte[] 3",
+                "com/acme/Job.main;com/acme/Job.work;java/util/HashMap.put;java.util.HashMap$Node 6",
+            ],
+        ),
+        ("-s --total -I java/util/*", ["Job.main;Job.work;HashMap.put;HashMap$Node 6000"]),
+        ("-s -I *.work -X java.util.* -X nothing", ["Job.main;Job.work;byte[] 4"]),
+        ("-s -I work", []),
+        ("-s -t -g -a -X *wor*", ["[main tid=1];Job.main(Ljava/lang/String|)V_[j];byte[] 4"]),
+        ("-s --reverse --lines --thread POOL-1-thread-2", ["byte[];Job.work:5;Job.main:3 4"]),
+        (r"-s --total --regex --thread pool-\d-thread-[2-9] --thread ma", ["Job.main;Job.work;byte[] 3000"]),
+    ],
+)
 def test_rendering_options(cli, small, flags, lines):
     assert cli("convert", small, "--format", "collapsed", "--output", "-", *flags.split()).stdout.splitlines() == lines
 
 
 def test_title_and_minwidth(cli, small):
-    picture = ElementTree.fromstring(cli("convert", small, "-o", "svg", "--title", "<a & b>", "--minwidth", "50", "-s").stdout)
+    picture = ElementTree.fromstring(
+        cli("convert", small, "-o", "svg", "--title", "<a & b>", "--minwidth", "50", "-s").stdout
+    )
     assert picture.find("{*}text").text == "<a & b>"
-    assert [title.text.split()[0] for title in picture.iterfind("{*}g/{*}title")] == ["all", "Job.main", "Job.work", "HashMap.put", "HashMap$Node"]
+    assert [title.text.split()[0] for title in picture.iterfind("{*}g/{*}title")] == [
+        "all",
+        "Job.main",
+        "Job.work",
+        "HashMap.put",
+        "HashMap$Node",
+    ]
 
 
-@pytest.mark.parametrize(("flags", "groups"), [
-    ([], {"main": 1000, "pool-1-thread (x2)": 9000}),
-    (["--not-combined"], {"main": 1000, "pool-1-thread-1": 6000, "pool-1-thread-2": 3000}),
-    (["--combine-all", "--thread", "*"], {"All (x3)": 10000}),
-])
+@pytest.mark.parametrize(
+    ("flags", "groups"),
+    [
+        ([], {"main": 1000, "pool-1-thread (x2)": 9000}),
+        (["--not-combined"], {"main": 1000, "pool-1-thread-1": 6000, "pool-1-thread-2": 3000}),
+        (["--combine-all", "--thread", "*"], {"All (x3)": 10000}),
+    ],
+)
 def test_spark_grouping(cli, small, tmp_path, flags, groups):
     cli("convert", small, "--output", "a.json.gz", *flags)
     threads = strict_json(gzip.decompress((tmp_path / "a.json.gz").read_bytes()))["threads"]
@@ -144,7 +201,11 @@ def test_spark_grouping(cli, small, tmp_path, flags, groups):
 def test_sparkprofile_lists_nodes_children_first(cli, small, tmp_path):
     cli("convert", small, "--output", "a.sparkprofile", "--combine-all")
     data = (tmp_path / "a.sparkprofile").read_bytes()
-    assert re.findall(rb'4: "(put|work|main)"', tool("protoc", "--decode_raw", input=data)) == [b"put", b"work", b"main"]
+    assert re.findall(rb'4: "(put|work|main)"', tool("protoc", "--decode_raw", input=data)) == [
+        b"put",
+        b"work",
+        b"main",
+    ]
     assert struct.pack("<d", 9000) in data
 
 
@@ -164,9 +225,17 @@ def test_odd_names_stay_text(cli, java, tmp_path, source):
         assert facts(artifact)["verdict"]["sites"][0]["thread"] == "</script><b>\"';\n␀\033[31m\x9b\u202e😀 end"
     else:
         site = {"class": ODD, "method": ODD, "file": ODD, "line": 1, "stack": [ODD]}
-        artifact = forge.save(tmp_path / "spool", worker="\033]0;", samples=[Sample([(ODD, ODD, 1)], 1000, thread=ODD, object_class=ODD)], verdict={"summary": ODD, "culprit": 0, "sites": [site]})
+        artifact = forge.save(
+            tmp_path / "spool",
+            worker="\033]0;",
+            samples=[Sample([(ODD, ODD, 1)], 1000, thread=ODD, object_class=ODD)],
+            verdict={"summary": ODD, "culprit": 0, "sites": [site]},
+        )
     outputs = {name: cli("convert", artifact, "--format", name, "-t", "--title", ODD).stdout for name in TEXT_FORMATS}
-    printed = [cli(*words).stdout for words in (["show"], ["show", "--json"], ["list"], ["summary"], ["diff", artifact, artifact])]
+    printed = [
+        cli(*words).stdout
+        for words in (["show"], ["show", "--json"], ["list"], ["summary"], ["diff", artifact, artifact])
+    ]
     for text in [*outputs.values(), *printed]:
         assert not re.search("[\0\033\x9b\u202e]", text)
     for line in outputs["collapsed"].splitlines():

@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 import pytest
+
 from harness import needs, tools
 from harness.jvm import artifacts, culprit, facts, members, wait_for
 
@@ -19,7 +20,14 @@ def test_a_bad_config_file(java, tmp_path):
     (tmp_path / "bad.ini").write_text("[trigger]\ngc_precent = 40\nwindow = 5\ncooldown = 2m\n")
     jvm = java("Probe idle 7", settings={"config": tmp_path / "bad.ini", "profile.duration": "soon"})
     check_unharmed(jvm)
-    for words in ("bad.ini:2: ", "did you mean trigger.gc_percent?", "bad.ini:3: ", "agent option 2: profile.duration", "50% of 5s", "every 2m"):
+    for words in (
+        "bad.ini:2: ",
+        "did you mean trigger.gc_percent?",
+        "bad.ini:3: ",
+        "agent option 2: profile.duration",
+        "50% of 5s",
+        "every 2m",
+    ):
         assert words in jvm.log
 
 
@@ -55,7 +63,11 @@ def test_a_dead_server(java, serve):
 
 @pytest.mark.parametrize("copied", [False, True])
 def test_the_agent_given_twice(java, tmp_path, copied):
-    jvm = java("Probe idle 7", flags=[f"-agentpath:{tools.AGENT}"], agent=shutil.copy(tools.AGENT, tmp_path) if copied else tools.AGENT)
+    jvm = java(
+        "Probe idle 7",
+        flags=[f"-agentpath:{tools.AGENT}"],
+        agent=shutil.copy(tools.AGENT, tmp_path) if copied else tools.AGENT,
+    )
     jvm.wait_for_companion()
     assert len(jvm.companions()) == 1
     check_unharmed(jvm)
@@ -105,7 +117,11 @@ def test_the_companion_inherits_little_and_outlives_a_signal_to_the_group(java, 
         jvm = java("Probe idle", pass_fds=[private.fileno()], start_new_session=True)
     companion = jvm.wait_for_companion()
     wait_for(jvm.spool.exists, "the companion to start work")
-    assert not [link for link in os.listdir(f"/proc/{companion}/fd") if "private" in os.path.realpath(f"/proc/{companion}/fd/{link}")]
+    assert not [
+        link
+        for link in os.listdir(f"/proc/{companion}/fd")
+        if "private" in os.path.realpath(f"/proc/{companion}/fd/{link}")
+    ]
     os.killpg(jvm.process.pid, signal.SIGKILL)
     jvm.finish()
     assert [incident["reason"] for incident in jvm.incidents()] == ["died"]
@@ -114,7 +130,12 @@ def test_the_companion_inherits_little_and_outlives_a_signal_to_the_group(java, 
 def test_a_silent_store_holds_up_neither_the_jvm_nor_its_launcher(java, serve):
     store = serve()
     store.lasting_fault = "silence"
-    jvm = java("Ward oom-then-halt", settings={"upload.url": store.url, "upload.exit_timeout": "1h", "upload.timeout": "1h"}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    jvm = java(
+        "Ward oom-then-halt",
+        settings={"upload.url": store.url, "upload.exit_timeout": "1h", "upload.timeout": "1h"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
     output, _ = jvm.process.communicate(timeout=60)
     assert jvm.process.returncode == 52 and b"Full report" in output
     assert jvm.companions()
@@ -124,7 +145,12 @@ def test_no_secret_reaches_a_log_or_an_artifact(java, serve, tmp_path):
     store = serve()
     store.faults = [(403, b"<Error><Code>Denied</Code><Echo>SECRET</Echo></Error>")]
     (tmp_path / "token").write_text("SECRET-token\n")
-    settings = {"upload.url": f"http://me:SECRET@{store.address}/gc?sig=SECRET", "upload.token_file": tmp_path / "token", "upload.headers": "X-Key: SECRET", "log.level": "debug"}
+    settings = {
+        "upload.url": f"http://me:SECRET@{store.address}/gc?sig=SECRET",
+        "upload.token_file": tmp_path / "token",
+        "upload.headers": "X-Key: SECRET",
+        "log.level": "debug",
+    }
     jvm = java("Ward oom-then-halt 9 SECRET", flags=["-Dpassword=SECRET"], env={"KEY": "SECRET"}, settings=settings)
     jvm.finish()
     assert store.requests and "Full report" in jvm.log and "SECRET" not in jvm.log

@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+
 from harness import needs, spark, tools
 from harness.jvm import artifacts, culprit, facts, members, wait_for
 
@@ -17,7 +18,12 @@ EXIT_ON_OOM = ["-XX:+ExitOnOutOfMemoryError"]
 @pytest.mark.parametrize("ending", ["none", "exit-on-oom", "sigkill"])
 def test_the_report_names_the_leak(java, serve, case, collector, ending):
     store = serve()
-    jvm = java(f"Patient {case} 120", collector=collector, flags=EXIT_ON_OOM if ending == "exit-on-oom" else [], settings={"upload.url": f"{store.url}/gc"})
+    jvm = java(
+        f"Patient {case} 120",
+        collector=collector,
+        flags=EXIT_ON_OOM if ending == "exit-on-oom" else [],
+        settings={"upload.url": f"{store.url}/gc"},
+    )
     if ending == "sigkill":
         wait_for(lambda: store.stored(partial=True) or jvm.process.poll() is not None, "the partial artifact", 120)
         jvm.kill()
@@ -29,7 +35,9 @@ def test_the_report_names_the_leak(java, serve, case, collector, ending):
     assert f"/gc/Patient/{incident['id']}.tar.gz" in store.objects
     assert list(members(artifact)) == ["incident.json", "profile.pb", "report.html"]
     assert incident["gc"]["pauses"][-1]["heap_after_bytes"] > 0
-    assert incident["verdict"]["summary"] in jvm.wait_for_line(f"Full report: {store.url}/gc/Patient/{incident['id']}.tar.gz")
+    assert incident["verdict"]["summary"] in jvm.wait_for_line(
+        f"Full report: {store.url}/gc/Patient/{incident['id']}.tar.gz"
+    )
     assert "50% of 5s" in jvm.log
     assert len(artifact) < 300_000
 
@@ -50,7 +58,10 @@ def test_the_cooldown_holds_and_a_later_death_names_the_first_incident(java):
     assert first["time_box"]["completed"] and first["ending"] is None
     assert first["sampling"]["alloc"]["start_ms"] >= first["time_box"]["start_ms"]
     jvm.kill()
-    assert [(incident["reason"], incident["previous"]) for incident in jvm.incidents()] == [("thrashing", None), ("died", first["id"])]
+    assert [(incident["reason"], incident["previous"]) for incident in jvm.incidents()] == [
+        ("thrashing", None),
+        ("died", first["id"]),
+    ]
     assert culprit(jvm.incidents()[1])["method"] == "releaseBuffers"
 
 
@@ -71,8 +82,14 @@ def test_pprof_reads_three_equal_sites(java, tmp_path):
     jvm.kill()
     (tmp_path / "profile.pb").write_bytes(members(artifacts(jvm.spool)[-1])["profile.pb"])
     command = ["go", "tool", "pprof", "-top", "-unit=B", "-sample_index=inuse_space", "profile.pb"]
-    top = subprocess.run(command, cwd=tmp_path, env=tools.environment(tmp_path), capture_output=True, text=True, check=True).stdout
-    flat = {words[-1]: int(words[0].rstrip("B")) for words in map(str.split, top.splitlines()) if words and words[-1].startswith("Probe.")}
+    top = subprocess.run(
+        command, cwd=tmp_path, env=tools.environment(tmp_path), capture_output=True, text=True, check=True
+    ).stdout
+    flat = {
+        words[-1]: int(words[0].rstrip("B"))
+        for words in map(str.split, top.splitlines())
+        if words and words[-1].startswith("Probe.")
+    }
     sites = {site["method"]: site for site in jvm.incidents()[-1]["verdict"]["sites"]}
     for method in ("tiny", "medium", "huge"):
         assert flat[f"Probe.{method}"] == sites[method]["bytes"]

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import browser, forge, needs, tools
 from harness.forge import Sample
 from harness.jvm import members
@@ -46,13 +47,21 @@ def test_the_page_inside_a_fresh_artifact(drive, java, tmp_path):
     (path,) = jvm.spool.glob("*/*[0-9a-f].tar.gz")
     (tmp_path / "page.html").write_bytes(members(path)["report.html"])
     text = drive("text")["text"]
-    assert all(words in text for words in ("Ward.collectRows", "got the OutOfMemoryError", "halted with status 52", "account for"))
+    assert all(
+        words in text
+        for words in ("Ward.collectRows", "got the OutOfMemoryError", "halted with status 52", "account for")
+    )
 
 
 def test_odd_names_stay_text_and_missing_facts_break_nothing(drive, tmp_path):
     odd = "</script><img src=x onerror=alert(1)>\u202e"
     site = {"class": odd, "method": odd, "stack": [odd]}
-    seen = drive("text", "open", "--no-browser", forge.save(tmp_path, job=odd, verdict={"summary": odd, "culprit": 0, "sites": [site]}))
+    seen = drive(
+        "text",
+        "open",
+        "--no-browser",
+        forge.save(tmp_path, job=odd, verdict={"summary": odd, "culprit": 0, "sites": [site]}),
+    )
     assert seen["images"] == 0 and "</script><img src=x onerror=alert(1)>\\u202e" in seen["text"]
 
 

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 
 import pytest
+
 from harness import forge, needs, tools
 from harness.jvm import artifacts, culprit, facts, wait_for
 from harness.standins import HttpStore
@@ -43,7 +44,9 @@ def test_the_companion_delivers_when_the_store_comes_back(java, serve):
     store = serve(down=True)
     jvm = java("Ward oom-then-halt", settings={"upload.url": store.url})
     assert jvm.wait() == 52
-    wait_for(lambda: "Full report" in jvm.log and (jvm.spool / "companion.log").exists(), "the companion to carry on alone")
+    wait_for(
+        lambda: "Full report" in jvm.log and (jvm.spool / "companion.log").exists(), "the companion to carry on alone"
+    )
     store.start()
     jvm.finish()
     assert store.stored() == [path.read_bytes() for path in artifacts(jvm.spool)] != []
@@ -103,7 +106,8 @@ def test_a_proxy_is_used(queue, cli, serve):
 
 
 def test_tls_is_verified(queue, cli, tmp_path):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(command.split(), cwd=tmp_path, capture_output=True, check=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
@@ -132,12 +136,19 @@ def test_an_uploader_killed_at_each_step(queue, cli, call):
 def test_a_companion_killed_in_mid_commit(java, tmp_path, call, number):
     wrapper = tmp_path / "thrashcam"
     tracer = " ".join(kill_at(call, number)).replace("strace", "strace -D")
-    wrapper.write_text(f'#!/bin/bash\nif mkdir {tmp_path}/once 2>/dev/null; then exec {tracer} {tools.CLI} "$@"; fi\nexec {tools.CLI} "$@"\n')
+    start = f'{tools.CLI} "$@"'
+    wrapper.write_text(f"#!/bin/bash\nmkdir {tmp_path}/once 2>/dev/null && exec {tracer} {start}\nexec {start}\n")
     wrapper.chmod(0o755)
-    jvm = java("Patient explicit-gc", agent=shutil.copy(tools.AGENT, tmp_path), settings={"trigger.window": "1s", "profile.duration": "1s", "spool.checkpoint_percent": 100})
+    jvm = java(
+        "Patient explicit-gc",
+        agent=shutil.copy(tools.AGENT, tmp_path),
+        settings={"trigger.window": "1s", "profile.duration": "1s", "spool.checkpoint_percent": 100},
+    )
     wait_for(lambda: artifacts(jvm.spool), "the report")
     assert "will be restarted" in jvm.log
-    assert {culprit(facts(path))["method"] for path in artifacts(jvm.spool) + artifacts(jvm.spool, partial=True)} == {"releaseBuffers"}
+    assert {culprit(facts(path))["method"] for path in artifacts(jvm.spool) + artifacts(jvm.spool, partial=True)} == {
+        "releaseBuffers"
+    }
 
 
 def test_racing_uploaders_send_each_file_once(queue, cli):
@@ -165,7 +176,11 @@ def test_a_full_disk_still_uploads(java, serve, tmp_path):
     store = serve()
     (tmp_path / "spool").mkdir()
     fill = 'mount -t tmpfs -o size=64k none spool && head -c 65536 /dev/zero >spool/filler && exec "$@"'
-    jvm = java("Ward oom-then-halt", prefix=[*needs.NAMESPACE, "--mount", "sh", "-c", fill, "sh"], settings={"upload.url": store.url})
+    jvm = java(
+        "Ward oom-then-halt",
+        prefix=[*needs.NAMESPACE, "--mount", "sh", "-c", fill, "sh"],
+        settings={"upload.url": store.url},
+    )
     assert jvm.finish() == 52
     assert "No space left" in jvm.log and culprit(facts(store.stored()[0]))["method"] == "collectRows"
 
@@ -178,7 +193,9 @@ def test_pruning_takes_delivered_files_first_and_logs_a_loss(java, serve, tmp_pa
         path.write_bytes(bytes(600_000))
     for path, age in ((undelivered, 1000), (expired, 30 * 86400), (foreign, 30 * 86400)):
         os.utime(path, (path.stat().st_mtime - age,) * 2)
-    jvm = java("Ward oom-then-halt", settings={"upload.url": down.url, "upload.exit_timeout": "0s", "spool.max_size": "1MB"})
+    jvm = java(
+        "Ward oom-then-halt", settings={"upload.url": down.url, "upload.exit_timeout": "0s", "spool.max_size": "1MB"}
+    )
     jvm.finish()
     assert [path.exists() for path in (undelivered, delivered, expired, foreign)] == [True, False, False, True]
     assert f"deleted {expired.name} before it was delivered" in jvm.log

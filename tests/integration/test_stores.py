@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import forge, tools
 from harness.jvm import artifacts, wait_for
 from harness.standins import AwsCredentials, CloudStorage
@@ -27,7 +28,12 @@ def bucket(request, serve, cli):
 
 def test_a_thrashing_jvms_artifact_goes_up_and_comes_back(java, cli, bucket, tmp_path):
     prefix = "round trip/a+b=é"
-    settings = {"upload.url": bucket.store_url(prefix), "worker.job": "../x", "trigger.window": "1s", "profile.duration": "1s"}
+    settings = {
+        "upload.url": bucket.store_url(prefix),
+        "worker.job": "../x",
+        "trigger.window": "1s",
+        "profile.duration": "1s",
+    }
     jvm = java("Patient explicit-gc", settings=settings, env=bucket.env)
     sent = wait_for(lambda: artifacts(jvm.spool), "delivery")[0]
     assert bucket.get(f"{prefix}/~2E.~2Fx/{sent.name}") == sent.read_bytes()
@@ -49,7 +55,16 @@ def test_a_thrashing_jvms_artifact_goes_up_and_comes_back(java, cli, bucket, tmp
 
 def test_listing_2500_incidents(cli, bucket):
     jobs = ["nightly load", "a+b=c", "日本語 café", "../x", "100%"]
-    made = [forge.incident(job=jobs[n % 5], worker=f"w {n % 50}", number=n, day=1 + n // 2000, reason="oom" if n % 100 == 0 else "thrashing") for n in range(2500)]
+    made = [
+        forge.incident(
+            job=jobs[n % 5],
+            worker=f"w {n % 50}",
+            number=n,
+            day=1 + n // 2000,
+            reason="oom" if n % 100 == 0 else "thrashing",
+        )
+        for n in range(2500)
+    ]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda item: bucket.put(f"fleet/{item[0]}", item[1]), made))
     bucket.put("fleet-other/" + made[0][0].replace("00000000", "ffffffff"), made[0][1])
@@ -68,7 +83,9 @@ def statuses(report):
 
 def test_doctor_passes_and_its_upload_is_not_listed(cli, bucket):
     cli.env["THRASHCAM_UPLOAD_URL"] = bucket.store_url("doctor")
-    assert statuses(cli.json("doctor")) == dict.fromkeys(["settings", "companion", "agent", "spool", "upload", "read back"], "ok")
+    assert statuses(cli.json("doctor")) == dict.fromkeys(
+        ["settings", "companion", "agent", "spool", "upload", "read back"], "ok"
+    )
     assert cli.json("list") == []
 
 
@@ -78,7 +95,13 @@ def test_doctor_works_with_a_write_only_sas(cli, azurite):
 
 
 def test_doctor_gives_a_remedy_for_each_failure(cli, minio):
-    variables = {**minio.env, "AWS_SECRET_ACCESS_KEY": "SECRET-but-wrong", "THRASHCAM_UPLOAD_URL": "s3://bucket/x", "THRASHCAM_SPOOL_DIR": "/dev/null/x", "THRASHCAM_TRIGGER_WINDOW": "5"}
+    variables = {
+        **minio.env,
+        "AWS_SECRET_ACCESS_KEY": "SECRET-but-wrong",
+        "THRASHCAM_UPLOAD_URL": "s3://bucket/x",
+        "THRASHCAM_SPOOL_DIR": "/dev/null/x",
+        "THRASHCAM_TRIGGER_WINDOW": "5",
+    }
     report = cli.json("doctor", env=variables, status=1)
     failures = {check["check"]: check for check in report["checks"] if check["status"] == "fail"}
     assert list(failures) == ["settings", "spool", "upload"] and all(check["remedy"] for check in failures.values())
@@ -89,34 +112,67 @@ def test_doctor_gives_a_remedy_for_each_failure(cli, minio):
 def test_each_aws_credential_source_with_a_write_only_role(cli, minio, serve, tmp_path, source):
     keys = minio.write_only_keys()
     provider = serve(AwsCredentials(keys))
-    names = {"aws_access_key_id": keys["AccessKeyId"], "aws_secret_access_key": keys["SecretAccessKey"], "aws_session_token": keys["SessionToken"]}
-    (tmp_path / "keys").write_text("[default]\naws_access_key_id=no\n[worker]\r\n" + "".join(f"{name} = {value}\r\n" for name, value in names.items()))
+    names = {
+        "aws_access_key_id": keys["AccessKeyId"],
+        "aws_secret_access_key": keys["SecretAccessKey"],
+        "aws_session_token": keys["SessionToken"],
+    }
+    (tmp_path / "keys").write_text(
+        "[default]\naws_access_key_id=no\n[worker]\r\n"
+        + "".join(f"{name} = {value}\r\n" for name, value in names.items())
+    )
     (tmp_path / "proof").write_text(provider.PROOF + "\n")
     variables = {
         "environment": {name.upper(): value for name, value in names.items()},
         "file": {"AWS_SHARED_CREDENTIALS_FILE": tmp_path / "keys", "AWS_PROFILE": "worker"},
-        "web identity": {"AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "proof", "AWS_ROLE_ARN": provider.ROLE, "AWS_ENDPOINT_URL_STS": provider.url},
-        "container": {"AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{provider.url}/container", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": tmp_path / "proof"},
+        "web identity": {
+            "AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "proof",
+            "AWS_ROLE_ARN": provider.ROLE,
+            "AWS_ENDPOINT_URL_STS": provider.url,
+        },
+        "container": {
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{provider.url}/container",
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": tmp_path / "proof",
+        },
         "instance": {"AWS_EC2_METADATA_DISABLED": "false", "AWS_EC2_METADATA_SERVICE_ENDPOINT": provider.url},
     }[source]
     # Only the store is reached through this proxy.
     proxy = {"http_proxy": minio.url}
-    report = cli.json("doctor", env={**variables, **proxy, "THRASHCAM_S3_ENDPOINT": minio.url, "THRASHCAM_UPLOAD_URL": "s3://bucket/roles"})
+    report = cli.json(
+        "doctor",
+        env={**variables, **proxy, "THRASHCAM_S3_ENDPOINT": minio.url, "THRASHCAM_UPLOAD_URL": "s3://bucket/roles"},
+    )
     assert (statuses(report)["upload"], statuses(report)["read back"]) == ("ok", "note")
 
 
 def test_an_instance_service_that_never_answers_is_given_up_on(cli, serve):
     provider = serve()
     provider.lasting_fault = "silence"
-    variables = {"AWS_EC2_METADATA_DISABLED": "false", "AWS_EC2_METADATA_SERVICE_ENDPOINT": provider.url, "THRASHCAM_UPLOAD_URL": "s3://bucket", "THRASHCAM_UPLOAD_TIMEOUT": "1h"}
+    variables = {
+        "AWS_EC2_METADATA_DISABLED": "false",
+        "AWS_EC2_METADATA_SERVICE_ENDPOINT": provider.url,
+        "THRASHCAM_UPLOAD_URL": "s3://bucket",
+        "THRASHCAM_UPLOAD_TIMEOUT": "1h",
+    }
     assert "hop limit" in cli("doctor", env=variables, status=1).stdout
 
 
 def test_s3_is_asked_again_in_the_region_that_it_names(cli, serve):
     store = serve()
     store.faults = [(301, b"", {"x-amz-bucket-region": "eu-west-3", "Location": f"http://{tools.CLOSED_PORT}/"})]
-    cli("doctor", env={"AWS_ENDPOINT_URL": store.url, "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b", "THRASHCAM_UPLOAD_URL": "s3://bucket"})
-    assert [request.headers["Authorization"].split("/")[2] for request in store.requests[:2]] == ["us-east-1", "eu-west-3"]
+    cli(
+        "doctor",
+        env={
+            "AWS_ENDPOINT_URL": store.url,
+            "AWS_ACCESS_KEY_ID": "a",
+            "AWS_SECRET_ACCESS_KEY": "b",
+            "THRASHCAM_UPLOAD_URL": "s3://bucket",
+        },
+    )
+    assert [request.headers["Authorization"].split("/")[2] for request in store.requests[:2]] == [
+        "us-east-1",
+        "eu-west-3",
+    ]
 
 
 def test_a_metadata_server_that_starts_late_and_a_token_file(java, cli, serve, tmp_path):
@@ -124,14 +180,30 @@ def test_a_metadata_server_that_starts_late_and_a_token_file(java, cli, serve, t
     server.faults = [(404,)]
     java("Ward oom-then-halt", settings={"upload.url": "gs://bucket"}, env=Gcs(server).env).finish()
     (tmp_path / "token").write_text(server.TOKEN)
-    assert len(cli.json("list", "gs://bucket", env={"THRASHCAM_GS_ENDPOINT": server.url, "THRASHCAM_UPLOAD_TOKEN_FILE": tmp_path / "token"})) == 1
+    assert (
+        len(
+            cli.json(
+                "list",
+                "gs://bucket",
+                env={"THRASHCAM_GS_ENDPOINT": server.url, "THRASHCAM_UPLOAD_TOKEN_FILE": tmp_path / "token"},
+            )
+        )
+        == 1
+    )
 
 
 def test_the_profile_is_pushed_to_pyroscope(java, serve):
     server = serve()
     server.faults = [(503,)]
-    java("Ward oom-then-halt", settings={"pyroscope.url": server.url, "worker.job": "a{b}", "worker.name": "w,1"}).finish()
+    java(
+        "Ward oom-then-halt", settings={"pyroscope.url": server.url, "worker.job": "a{b}", "worker.name": "w,1"}
+    ).finish()
     push = server.requests[-1]
-    assert (push.method, push.path, push.query["format"], push.query["name"]) == ("POST", "/ingest", "pprof", "a_7Bb_7D{worker=w_2C1}")
+    assert (push.method, push.path, push.query["format"], push.query["name"]) == (
+        "POST",
+        "/ingest",
+        "pprof",
+        "a_7Bb_7D{worker=w_2C1}",
+    )
     assert "{" not in push.target and time.time() - 3600 < int(push.query["from"]) < int(push.query["until"])
     assert b"inuse_space" in push.body and b"Ward.collectRows" in push.body

@@ -3,8 +3,10 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
+
 from harness import cases, needs, tools
 from harness.jvm import artifacts, culprit, facts, wait_for
 
@@ -38,14 +40,20 @@ def test_scorecard_slice(name, collector, release, ending):
         assert incidents[0]["inferred"] == (ending not in ("uncaught", "kill"))
 
 
-@pytest.mark.parametrize(("program", "collector", "release"), [("Patient busy", "ZGC", 17), ("Patient one-pause", "Shenandoah", 21), ("Ward steady-server", "GenZGC", 25)])
+@pytest.mark.parametrize(
+    ("program", "collector", "release"),
+    [("Patient busy", "ZGC", 17), ("Patient one-pause", "Shenandoah", 21), ("Ward steady-server", "GenZGC", 25)],
+)
 def test_healthy_concurrent_collectors_are_quiet(program, collector, release):
     needs.jdk(release, collector)
     assert cases.run_healthy(program, collector, release, seconds=7) == ("quiet", [])
 
 
 @pytest.mark.parametrize("counters", ["+", "-"])
-@pytest.mark.parametrize(("collector", "release"), [("Serial", 11), ("Parallel", 21), ("G1", 17), ("Shenandoah", 17), ("ZGC", 17), ("GenZGC", 25)])
+@pytest.mark.parametrize(
+    ("collector", "release"),
+    [("Serial", 11), ("Parallel", 21), ("G1", 17), ("Shenandoah", 17), ("ZGC", 17), ("GenZGC", 25)],
+)
 def test_live_bytes_match_the_jvms_figure(java, collector, release, counters):
     needs.jdk(release, collector)
     jvm = java("Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData"])
@@ -71,7 +79,11 @@ def test_one_huge_request_is_not_called_a_leak(java):
     jvm = java("Ward huge-request")
     jvm.finish()
     (incident,) = jvm.incidents()
-    assert (incident["reason"], incident["verdict"]["kind"], culprit(incident)["method"]) == ("oom", "unknown", "readRecord")
+    assert (incident["reason"], incident["verdict"]["kind"], culprit(incident)["method"]) == (
+        "oom",
+        "unknown",
+        "readRecord",
+    )
 
 
 def test_a_vanished_healthy_jvm_is_died(java):
@@ -79,7 +91,11 @@ def test_a_vanished_healthy_jvm_is_died(java):
     jvm.wait_for_line("ready ")
     jvm.kill()
     (incident,) = jvm.incidents()
-    assert (incident["reason"], incident["verdict"]["kind"], incident["process"]["oom_killed"]) == ("died", "heap-healthy", False)
+    assert (incident["reason"], incident["verdict"]["kind"], incident["process"]["oom_killed"]) == (
+        "died",
+        "heap-healthy",
+        False,
+    )
     assert incident["process"]["rss_bytes"] > incident["heap"]["used_bytes"]
     assert all(words in incident["verdict"]["summary"] for words in ("healthy heap", "RSS", "cgroup", "OOM killer"))
 
@@ -107,7 +123,10 @@ def test_only_a_failing_halt_is_a_death(java, program, reported):
 def test_a_frozen_jvm_is_not_thrashing(java):
     jvm = java("Patient explicit-gc 6", settings={"trigger.gc_percent": 100, "trigger.max_pause": "2s"})
     jvm.wait_for_companion()
-    wait_for(lambda: sum(map(int, open(f"/proc/{jvm.process.pid}/stat").read().split()[13:15])) > 150, "the collections to start")  # noqa: SIM115
+    wait_for(
+        lambda: sum(map(int, Path(f"/proc/{jvm.process.pid}/stat").read_text().split()[13:15])) > 150,
+        "the collections to start",
+    )
     jvm.process.send_signal(signal.SIGSTOP)
     with pytest.raises(subprocess.TimeoutExpired):
         jvm.process.wait(3.5)
@@ -121,13 +140,30 @@ def rival(tmp_path):
     """An agent that takes the sampler at load, or when a file appears."""
     include = tools.default_home() / "include"
     source = tools.ROOT / "tests/workloads/rival_agent.c"
-    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", f"-I{include}", f"-I{include}/linux", "-o", tmp_path / "rival.so", source], check=True)
+    subprocess.run(
+        [
+            "cc",
+            "-shared",
+            "-fPIC",
+            "-pthread",
+            f"-I{include}",
+            f"-I{include}/linux",
+            "-o",
+            tmp_path / "rival.so",
+            source,
+        ],
+        check=True,
+    )
     return f"-agentpath:{tmp_path}/rival.so"
 
 
 def check_histogram_stands_in(jvm, why):
     incident = facts(wait_for(lambda: artifacts(jvm.spool), "the report")[0])
-    assert (incident["reason"], incident["verdict"]["kind"], incident["verdict"]["sites"]) == ("thrashing", "retention", [])
+    assert (incident["reason"], incident["verdict"]["kind"], incident["verdict"]["sites"]) == (
+        "thrashing",
+        "retention",
+        [],
+    )
     assert why in incident["verdict"]["summary"]
     assert incident["histogram"]["classes"][0]["class"] == "long[]"
     assert any("Patient.fullCache" in "".join(thread["stack"]) for thread in incident["threads"]["stacks"])
@@ -147,13 +183,24 @@ def test_jdk_8(java):
 def test_another_agent_holds_the_sampler(java, rival, rival_is_first):
     flags = [rival, f"-agentpath:{tools.AGENT}"]
     variables = {"THRASHCAM_PROFILE_DURATION": "3s", "THRASHCAM_TRIGGER_WINDOW": "2s"}
-    jvm = java("Patient full-cache", collector="Parallel", agent=None, flags=flags if rival_is_first else flags[::-1], env=variables)
+    jvm = java(
+        "Patient full-cache",
+        collector="Parallel",
+        agent=None,
+        flags=flags if rival_is_first else flags[::-1],
+        env=variables,
+    )
     check_histogram_stands_in(jvm, "another agent")
     assert "rival has the sampler" in jvm.log
 
 
 def test_with_always_on_off_the_time_box_borrows_the_sampler(java, rival, tmp_path):
-    jvm = java("Patient full-cache", collector="Parallel", flags=[f"{rival}={tmp_path}/go"], settings={**QUICK, "sampling.always_on": "no"})
+    jvm = java(
+        "Patient full-cache",
+        collector="Parallel",
+        flags=[f"{rival}={tmp_path}/go"],
+        settings={**QUICK, "sampling.always_on": "no"},
+    )
     incident = check_histogram_stands_in(jvm, "sampling.always_on is off")
     assert incident["verdict"]["churn"][0]["method"] == "parseRecords"
     (tmp_path / "go").touch()
@@ -170,7 +217,16 @@ def test_the_kernels_oom_killer_is_noticed(java, cleanup):
     cleanup.callback(os.rmdir, group)
     with open(f"{group}/memory.limit_in_bytes", "w") as limit:
         limit.write(str(160 << 20))
-    jvm = java("Patient busy", heap="1g", collector="Parallel", prefix=["sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh"])
+    jvm = java(
+        "Patient busy",
+        heap="1g",
+        collector="Parallel",
+        prefix=["sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh"],
+    )
     assert jvm.finish() == -signal.SIGKILL
     (incident,) = jvm.incidents()
-    assert (incident["reason"], incident["process"]["oom_killed"], incident["process"]["cgroup_limit_bytes"]) == ("died", True, 160 << 20)
+    assert (incident["reason"], incident["process"]["oom_killed"], incident["process"]["cgroup_limit_bytes"]) == (
+        "died",
+        True,
+        160 << 20,
+    )

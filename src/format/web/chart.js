@@ -63,7 +63,15 @@ class Plot {
     const parts = [];
     if (timeBox) {
       const x = this.x(timeBox.start_ms);
-      parts.push(svg("rect", { class: "time-box", x, y: PLOT.top, width: Math.max(this.x(timeBox.end_ms) - x, 0), height: this.floor - PLOT.top }));
+      parts.push(
+        svg("rect", {
+          class: "time-box",
+          x,
+          y: PLOT.top,
+          width: Math.max(this.x(timeBox.end_ms) - x, 0),
+          height: this.floor - PLOT.top,
+        }),
+      );
     }
     // From the right, each label ends at its line, or where the next label begins.
     let limit = Infinity;
@@ -71,7 +79,8 @@ class Plot {
       const x = this.x(ms);
       parts.push(svg("line", { class: "mark", x1: x, x2: x, y1: PLOT.top - 4, y2: this.floor }));
       limit = Math.min(limit, x);
-      if (namesMarks) parts.push(svg("text", { class: "mark-label", x: limit, y: PLOT.top - 8, "text-anchor": "end" }, label));
+      if (namesMarks)
+        parts.push(svg("text", { class: "mark-label", x: limit, y: PLOT.top - 8, "text-anchor": "end" }, label));
       limit -= label.length * 7 + 14;
     }
     return parts;
@@ -83,7 +92,8 @@ class Plot {
    */
   read(share) {
     const { endMs, series, format } = this.spec;
-    const ms = Math.min(Math.max((share * PLOT.width - PLOT.left) / (PLOT.width - PLOT.left - PLOT.right), 0), 1) * endMs;
+    const ms =
+      Math.min(Math.max((share * PLOT.width - PLOT.left) / (PLOT.width - PLOT.left - PLOT.right), 0), 1) * endMs;
     const values = series.map(({ points }) => format((points.find(([at]) => at >= ms) ?? points.at(-1) ?? [0, 0])[1]));
     return `at ${formatTime(ms)}: ${values.join(", ")}`;
   }

@@ -8,6 +8,7 @@ import { CallTree } from "./stacks.js";
 
 const ROW_HEIGHT = 19;
 const LEAST_BOX_WIDTH = 0.5;
+const LEAST_LEVEL_SHARE = 0.02;
 const MOST_CANVAS_HEIGHT = 32000;
 const KIND_NAMES = ["application", "library", "class", "thread"];
 const KIND_LEGEND = ["your code", "JDK and frameworks", "allocated class", "thread"];
@@ -37,9 +38,13 @@ export class FlameGraph {
     this.reset = html("button", { type: "button", disabled: "" }, "Reset zoom");
     this.toolbar = this.makeToolbar(Boolean(options.hasThreads));
     const picture = html("div", { class: "picture" }, this.canvas, this.cursor);
-    this.element = html("div", { class: "flame" }, this.toolbar, makeLegend(stacks), picture, this.status);
+    this.footnote = html("p", { class: "muted" }, "Some narrow stacks go deeper. Zoom in on them to see the rest.");
+    const body = html("div", {}, this.status, picture);
+    this.element = html("div", { class: "flame" }, this.toolbar, makeLegend(stacks), body, this.footnote);
     this.listen();
-    new ResizeObserver(() => picture.clientWidth !== this.paintedWidth && requestAnimationFrame(() => this.paint())).observe(picture);
+    new ResizeObserver(
+      () => picture.clientWidth !== this.paintedWidth && requestAnimationFrame(() => this.paint()),
+    ).observe(picture);
   }
 
   /** @param {boolean} hasThreads */
@@ -81,7 +86,8 @@ export class FlameGraph {
   search() {
     const result = this.tree.stacks.search(this.query.value);
     this.matches = result.names;
-    this.found.value = this.query.value && `${this.tree.stacks.format(result.matched)} matched (${formatShare(result.share)})`;
+    this.found.value =
+      this.query.value && `${this.tree.stacks.format(result.matched)} matched (${formatShare(result.share)})`;
     this.paint();
   }
 
@@ -132,7 +138,8 @@ export class FlameGraph {
   describe(branch) {
     const { stacks, root } = this.tree;
     const name = stacks.nameOf(branch.name);
-    if (!stacks.compared) return `${name}: ${stacks.format(branch.value)} (${formatShare(branch.value / (root.value || 1))})`;
+    if (!stacks.compared)
+      return `${name}: ${stacks.format(branch.value)} (${formatShare(branch.value / (root.value || 1))})`;
     const change = branch.value - branch.baseline;
     return `${name}: ${stacks.format(branch.baseline)} to ${stacks.format(branch.value)} (${change < 0 ? "" : "+"}${stacks.format(change)})`;
   }
@@ -141,7 +148,8 @@ export class FlameGraph {
   layOut(width) {
     /** @type {Box[][]} */
     const levels = [];
-    for (let /** @type {Branch | null} */ branch = this.zoomed; branch; branch = branch.parent) levels.unshift([{ branch, x: 0, width }]);
+    for (let /** @type {Branch | null} */ branch = this.zoomed; branch; branch = branch.parent)
+      levels.unshift([{ branch, x: 0, width }]);
     const scale = width / (this.zoomed.width || 1);
     const least = Math.max(LEAST_BOX_WIDTH, this.leastShare * width);
     for (;;) {
@@ -154,7 +162,10 @@ export class FlameGraph {
           x += branch.width * scale;
         }
       }
-      if (!level.length) return levels;
+      // A few deep slivers would leave a screenful of nothing below the graph.
+      const covered = level.reduce((sum, box) => sum + box.width, 0);
+      this.footnote.hidden = !level.length;
+      if (covered < LEAST_LEVEL_SHARE * width) return levels;
       levels.push(level);
     }
   }
@@ -213,7 +224,15 @@ export class FlameGraph {
 /** @param {Stacks} stacks */
 function makeLegend(stacks) {
   const entries = stacks.compared
-    ? [["grew", "grew"], ["shrank", "shrank"], ["library", "unchanged"]]
+    ? [
+        ["grew", "grew"],
+        ["shrank", "shrank"],
+        ["library", "unchanged"],
+      ]
     : KIND_NAMES.map((kind, index) => [kind, KIND_LEGEND[index]]);
-  return html("ul", { class: "legend" }, ...entries.map(([colour, label]) => html("li", { style: `--swatch: var(--${colour})` }, label)));
+  return html(
+    "ul",
+    { class: "legend" },
+    ...entries.map(([colour, label]) => html("li", { style: `--swatch: var(--${colour})` }, label)),
+  );
 }

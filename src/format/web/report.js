@@ -40,6 +40,7 @@ const culprit = sites[verdict.culprit];
 const SHOWN_FRAMES = { below: 5, above: 4 };
 const CHARTED_SITES = 5;
 const LISTED_CLASSES = 50;
+const LONGEST_NAME = 32;
 
 /** @param {Site} site */
 function placeOf(site) {
@@ -52,7 +53,9 @@ function placeOf(site) {
  * @param {Child[]} content
  */
 function card(title, ...content) {
-  return content.some(Boolean) && html("section", { class: "card", "aria-label": title }, html("h2", {}, title), ...content);
+  return (
+    content.some(Boolean) && html("section", { class: "card", "aria-label": title }, html("h2", {}, title), ...content)
+  );
 }
 
 /**
@@ -60,7 +63,11 @@ function card(title, ...content) {
  * @param {number} blamed
  */
 function stackList(frames, blamed = -1) {
-  return html("ol", { class: "stack" }, ...frames.map((frame, i) => html("li", i === blamed ? { class: "blamed" } : {}, frame)));
+  return html(
+    "ol",
+    { class: "stack" },
+    ...frames.map((frame, i) => html("li", i === blamed ? { class: "blamed" } : {}, frame)),
+  );
 }
 
 /** @param {Site} site */
@@ -69,7 +76,9 @@ function culpritCard(site) {
   const blamed = site.frame ?? 0;
   const first = Math.max(blamed - SHOWN_FRAMES.below, 0);
   const near = stack.slice(first, blamed + SHOWN_FRAMES.above + 1);
-  const whole = near.length < stack.length && html("details", {}, html("summary", {}, `All ${stack.length} frames`), stackList(stack, blamed));
+  const whole =
+    near.length < stack.length &&
+    html("details", {}, html("summary", {}, `All ${stack.length} frames`), stackList(stack, blamed));
   const details = [site.object_class && `mostly ${site.object_class}`, site.thread && `on thread “${site.thread}”`];
   return card(
     site.framework ? "The operation" : "The line",
@@ -83,18 +92,39 @@ function culpritCard(site) {
 function figures() {
   const { heap, trigger } = facts;
   const entries = [
-    culprit?.bytes && [formatBytes(culprit.bytes), `${verdict.kind === "churn" ? "allocated" : "held"} from here, ± ${formatBytes(culprit.margin_bytes ?? 0)}`],
-    heap?.used_bytes && [formatShare(heap.used_bytes / heap.max_bytes), `of the ${formatBytes(heap.max_bytes)} heap in use after GC`],
+    culprit?.bytes && [
+      formatBytes(culprit.bytes),
+      `${verdict.kind === "churn" ? "allocated" : "held"} from here, ± ${formatBytes(culprit.margin_bytes ?? 0)}`,
+    ],
+    heap?.used_bytes && [
+      formatShare(heap.used_bytes / heap.max_bytes),
+      `of the ${formatBytes(heap.max_bytes)} heap in use after GC`,
+    ],
     trigger?.signal && [formatShare(trigger.gc_percent / 100), "of time lost to GC at the trigger"],
   ];
-  return html("ul", { class: "figures" }, ...entries.filter(Boolean).map(([value, label]) => html("li", {}, html("b", {}, value), label)));
+  return html(
+    "ul",
+    { class: "figures" },
+    ...entries.filter(Boolean).map(([value, label]) => html("li", {}, html("b", {}, value), label)),
+  );
 }
 
 function opening() {
   const identity = [facts.job, `worker ${facts.worker}`, facts.time].join("  ·  ");
   return [
-    html("header", { class: "bar" }, html("b", {}, "thrashcam"), html("span", { class: "muted" }, identity), themeButton()),
-    html("p", { class: "badges" }, html("span", { class: verdict.kind === "heap-healthy" ? "badge" : "badge ill" }, verdict.kind), html("span", { class: "badge" }, facts.reason)),
+    html(
+      "header",
+      { class: "bar" },
+      html("b", {}, "thrashcam"),
+      html("span", { class: "muted" }, identity),
+      themeButton(),
+    ),
+    html(
+      "p",
+      { class: "badges" },
+      html("span", { class: verdict.kind === "heap-healthy" ? "badge" : "badge ill" }, verdict.kind),
+      html("span", { class: "badge" }, facts.reason),
+    ),
     html("h1", { class: "verdict" }, verdict.summary),
     html(
       "div",
@@ -112,7 +142,11 @@ function timeAxis() {
     facts.oom?.at_ms && { ms: facts.oom.at_ms, label: "out of memory" },
     facts.ending && { ms: facts.ending.at_ms, label: facts.ending.exit_status === 0 ? "exit" : "death" },
   ];
-  return { endMs: facts.jvm?.uptime_ms ?? 0, timeBox: facts.time_box ?? null, marks: marks.filter(Boolean).sort((a, b) => a.ms - b.ms) };
+  return {
+    endMs: facts.jvm?.uptime_ms ?? 0,
+    timeBox: facts.time_box ?? null,
+    marks: marks.filter(Boolean).sort((a, b) => a.ms - b.ms),
+  };
 }
 
 function timelineCard() {
@@ -121,15 +155,24 @@ function timelineCard() {
   /** @type {Pause[]} */
   const pauses = facts.gc?.pauses ?? [];
   /** @type {[number, number][]} */
-  const lost = points.flatMap((point, i) => [[points[i - 1]?.at_ms ?? 0, point.gc_percent], [point.at_ms, point.gc_percent]]);
+  const lost = points.flatMap((point, i) => [
+    [points[i - 1]?.at_ms ?? 0, point.gc_percent],
+    [point.at_ms, point.gc_percent],
+  ]);
   // A heap can fill between the last point and the end.
   const lastPauses = pauses.filter((pause) => pause.start_ms > (points.at(-1)?.at_ms ?? 0));
   /** @type {[number, number][]} */
   const heap = [
     ...points.map((point) => /** @type {[number, number]} */ ([point.at_ms, point.heap_after_bytes ?? 0])),
-    ...lastPauses.map((pause) => /** @type {[number, number]} */ ([pause.start_ms + pause.duration_ms, pause.heap_after_bytes ?? 0])),
+    ...lastPauses.map(
+      (pause) => /** @type {[number, number]} */ ([pause.start_ms + pause.duration_ms, pause.heap_after_bytes ?? 0]),
+    ),
   ].filter(([, bytes]) => bytes > 0);
-  const draw = (/** @type {string} */ label, /** @type {string} */ colour, /** @type {[number, number][]} */ values) => ({
+  const draw = (
+    /** @type {string} */ label,
+    /** @type {string} */ colour,
+    /** @type {[number, number][]} */ values,
+  ) => ({
     ...timeAxis(),
     label,
     series: [{ label, colour, points: values, isFilled: true }],
@@ -137,8 +180,19 @@ function timelineCard() {
   return card(
     "What happened",
     html("p", {}, story.events),
-    lost.length > 0 && chart({ ...draw("share of time lost to GC", "series-gc", lost), top: 1e2, format: (value) => `${Math.round(value)}%`, namesMarks: true }),
-    heap.length > 0 && chart({ ...draw("heap in use after GC", "series-heap", heap), top: facts.heap?.max_bytes ?? 0, format: formatBytes }),
+    lost.length > 0 &&
+      chart({
+        ...draw("share of time lost to GC", "series-gc", lost),
+        top: 100,
+        format: (value) => `${Math.round(value)}%`,
+        namesMarks: true,
+      }),
+    heap.length > 0 &&
+      chart({
+        ...draw("heap in use after GC", "series-heap", heap),
+        top: facts.heap?.max_bytes ?? 0,
+        format: formatBytes,
+      }),
   );
 }
 
@@ -146,13 +200,19 @@ function growthCard() {
   const charted = sites.slice(0, CHARTED_SITES).filter((site) => site.growth && site.share >= 0.005);
   const series = charted.map((site, i) => ({ label: placeOf(site), colour: `series-${i}`, points: site.growth ?? [] }));
   const top = Math.max(...series.flatMap(({ points }) => points.map(([, bytes]) => bytes)));
-  return card("Growth of the top sites", series.length > 0 && chart({ ...timeAxis(), label: "Bytes held by each site", top, format: formatBytes, series }));
+  return card(
+    "Growth of the top sites",
+    series.length > 0 && chart({ ...timeAxis(), label: "Bytes held by each site", top, format: formatBytes, series }),
+  );
 }
 
 function flameCard() {
   if (!views.live.values.length && !views.alloc.values.length) return false;
   const graph = new FlameGraph(views[story.view], { hasThreads: true });
-  const choices = /** @type {const} */ ([["live", "Retained"], ["alloc", "Allocated"]]);
+  const choices = /** @type {const} */ ([
+    ["live", "Retained"],
+    ["alloc", "Allocated"],
+  ]);
   const buttons = choices.map(([view, label]) => {
     const button = html("button", { type: "button", "aria-pressed": String(view === story.view) }, label);
     button.addEventListener("click", () => {
@@ -166,15 +226,24 @@ function flameCard() {
 }
 
 /**
+ * A name that loses its package if it is long, with all of it in a tooltip.
+ * @param {string} name
+ */
+function clipped(name, isCulprit = false) {
+  const shown = name.length > LONGEST_NAME ? name.replace(/^([a-z0-9_]+\.)+(?=[A-Z])/, "…") : name;
+  return html("code", { class: isCulprit ? "clipped yours" : "clipped", title: name }, shown);
+}
+
+/**
  * @param {string} title
  * @param {Site[]} rows
  */
 function sitesCard(title, rows) {
   /** @type {import("./table.js").Column<Site>[]} */
   const columns = [
-    { title: "Site", key: placeOf, cell: (site) => html("code", { class: site === culprit ? "yours" : "" }, placeOf(site)) },
-    { title: "Method", key: (site) => `${site.class}.${site.method}` },
-    { title: "Mostly", key: (site) => site.object_class ?? "" },
+    { title: "Site", key: placeOf, cell: (site) => clipped(placeOf(site), site === culprit) },
+    { title: "Method", key: (site) => site.method, cell: (site) => clipped(`${site.class}.${site.method}`) },
+    { title: "Mostly", key: (site) => site.object_class ?? "", cell: (site) => clipped(site.object_class ?? "") },
     { title: "Bytes", key: (site) => site.bytes, cell: (site) => formatBytes(site.bytes) },
     { title: "± 95%", key: (site) => site.margin_bytes ?? 0, cell: (site) => formatBytes(site.margin_bytes ?? 0) },
     { title: "Share", key: (site) => site.share, cell: (site) => formatShare(site.share) },
@@ -195,7 +264,7 @@ function classesCard() {
     .slice(0, LISTED_CLASSES);
   /** @type {import("./table.js").Column<(typeof rows)[number]>[]} */
   const columns = [
-    { title: "Class", key: (row) => row.name, cell: (row) => html("code", {}, row.name) },
+    { title: "Class", key: (row) => row.name, cell: (row) => clipped(row.name) },
     { title: histogram ? "In the heap" : "Retained", key: (row) => row.held, cell: (row) => formatBytes(row.held) },
     { title: "Allocated", key: (row) => row.allocated, cell: (row) => formatBytes(row.allocated) },
   ];
@@ -222,7 +291,12 @@ function threadsCard() {
   ].filter(Boolean);
   return card(
     "Thread stacks",
-    facts.threads && html("p", { class: "muted" }, `${threads.length} of ${facts.threads.total} threads, at ${formatTime(facts.threads.at_ms)}.`),
+    facts.threads &&
+      html(
+        "p",
+        { class: "muted" },
+        `${threads.length} of ${facts.threads.total} threads, at ${formatTime(facts.threads.at_ms)}.`,
+      ),
     items.length > 0 && html("div", { class: "scroller threads" }, ...items),
   );
 }
@@ -240,9 +314,23 @@ function jvmCard() {
     ["Last RSS", size(process.rss_bytes)],
     ["cgroup limit", size(process.cgroup_limit_bytes)],
     ["Metaspace", heap.metaspace_bytes && `${size(heap.metaspace_bytes)}, ${heap.loaded_classes} classes`],
-    ["Flags", flags.map(([name, value]) => (value === true ? `+${name}` : `${name}=${value >= 2 ** 20 ? formatBytes(value).replace(" ", "") : value}`)).join(" ")],
+    [
+      "Flags",
+      flags
+        .map(([name, value]) =>
+          value === true ? `+${name}` : `${name}=${value >= 2 ** 20 ? formatBytes(value).replace(" ", "") : value}`,
+        )
+        .join(" "),
+    ],
   ];
-  return card("The JVM", html("dl", {}, ...entries.filter(([, value]) => value).flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)])));
+  return card(
+    "The JVM",
+    html(
+      "dl",
+      {},
+      ...entries.filter(([, value]) => value).flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]),
+    ),
+  );
 }
 
 function doubtsCard() {
@@ -251,12 +339,18 @@ function doubtsCard() {
     ...story.caveats,
     live?.samples &&
       `Retained bytes are estimated from ${live.samples} samples: ${formatBytes(live.bytes)} ± ${formatBytes(live.margin_bytes)}.` +
-        (live.accounted_share ? ` By themselves they account for ${formatShare(live.accounted_share)} of the heap in use.` : ""),
-    alloc?.samples && `Allocated bytes are from ${alloc.samples} samples, between ${formatTime(alloc.start_ms)} and ${formatTime(alloc.end_ms)}.`,
+        (live.accounted_share
+          ? ` By themselves they account for ${formatShare(live.accounted_share)} of the heap in use.`
+          : ""),
+    alloc?.samples &&
+      `Allocated bytes are from ${alloc.samples} samples, between ${formatTime(alloc.start_ms)} and ${formatTime(alloc.end_ms)}.`,
     culprit?.growth && "A site is where objects were made. What keeps them alive may be elsewhere.",
     overhead && `thrashcam took ${overhead.percent.toFixed(2)}% as much CPU as the JVM, this incident included.`,
   ];
-  return card("What was lost or is uncertain", html("ul", { class: "notes" }, ...notes.filter(Boolean).map((note) => html("li", {}, note))));
+  return card(
+    "What was lost or is uncertain",
+    html("ul", { class: "notes" }, ...notes.filter(Boolean).map((note) => html("li", {}, note))),
+  );
 }
 
 const isChurn = verdict.kind === "churn";

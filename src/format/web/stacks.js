@@ -112,7 +112,16 @@ export class CallTree {
    * @returns {Branch}
    */
   branch(name, parent) {
-    return { name, parent, depth: parent ? parent.depth + 1 : 0, rows: [], value: 0, baseline: 0, width: 0, children: null };
+    return {
+      name,
+      parent,
+      depth: parent ? parent.depth + 1 : 0,
+      rows: [],
+      value: 0,
+      baseline: 0,
+      width: 0,
+      children: null,
+    };
   }
 
   /**

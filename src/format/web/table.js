@@ -18,7 +18,11 @@ export function sortableTable(label, columns, rows) {
   const alignment = (/** @type {number} */ index) => ({ class: isNumeric[index] ? "number" : "" });
   const lines = rows.map((row) => ({
     row,
-    element: html("tr", {}, ...columns.map((column, i) => html("td", alignment(i), column.cell?.(row) ?? String(column.key(row))))),
+    element: html(
+      "tr",
+      {},
+      ...columns.map((column, i) => html("td", alignment(i), column.cell?.(row) ?? String(column.key(row)))),
+    ),
   }));
   const body = html("tbody", {}, ...lines.map((line) => line.element));
   const headers = columns.map((column, index) => {
@@ -34,7 +38,11 @@ export function sortableTable(label, columns, rows) {
     });
     return header;
   });
-  return html("div", { class: "scroller" }, html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, ...headers)), body));
+  return html(
+    "div",
+    { class: "scroller" },
+    html("table", { "aria-label": label }, html("thead", {}, html("tr", {}, ...headers)), body),
+  );
 }
 
 /**
