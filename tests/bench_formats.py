@@ -58,12 +58,9 @@ def main():
     is_met = interactive_ms < 2000
     for name in FORMATS:
         (seconds, megabytes), (more_seconds, more_megabytes) = (results[name, size] for size in SIZES)
-        print(
-            f"| {name} | {seconds:.2f} | {megabytes:.0f} | {more_seconds / seconds:.1f} | {more_megabytes / megabytes:.1f} |"
-        )
-        is_met &= (
-            seconds < 2 and megabytes < 300 and more_seconds < 12.5 * seconds and more_megabytes < 12.5 * megabytes
-        )
+        slower, larger = more_seconds / seconds, more_megabytes / megabytes
+        print(f"| {name} | {seconds:.2f} | {megabytes:.0f} | {slower:.1f} | {larger:.1f} |")
+        is_met &= seconds < 2 and megabytes < 300 and max(slower, larger) < 12.5
     print(f"\nThe report of 100,000 stacks had loaded and zoomed after {interactive_ms / 1000:.2f} s.")
     return is_met
 

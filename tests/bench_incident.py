@@ -34,7 +34,11 @@ def estimate_errors(collector, release, counters):
     with (
         tempfile.TemporaryDirectory() as scratch,
         Jvm(
-            scratch, "Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData"]
+            scratch,
+            "Probe full-heap",
+            collector=collector,
+            release=release,
+            flags=[f"-XX:{counters}UsePerfData", tools.COMPACTING],
         ) as jvm,
     ):
         truth = int(jvm.wait_for_line("ready ").split()[1])

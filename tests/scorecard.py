@@ -72,7 +72,7 @@ def print_table(title, results, column):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nine", type=int, metavar="ROUNDS", help="run only the nine headline cases, this many times")
-    parser.add_argument("--each", type=int, default=2, help="runs of each workload on each collector (default 2)")
+    parser.add_argument("--each", type=int, default=1, help="runs of each workload on each collector")
     parser.add_argument("--full", action="store_true", help="run each workload on every collector of every JDK")
     parser.add_argument("--only", action="append", choices=[*cases.ILLNESSES, *cases.HEALTHY], metavar="WORKLOAD")
     parser.add_argument("--collector", action="append", choices=tools.COLLECTOR_FLAGS)

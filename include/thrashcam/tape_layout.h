@@ -145,6 +145,7 @@ struct tape_state {
     _Atomic uint32_t oom_count, oom_exhausted;
     _Atomic uint32_t oom_holds; /* raised when `live` is being held as it was at an error, for the companion to read */
     _Atomic int64_t oom_ns;
+    _Atomic uint32_t oom_pause_count; /* pause_count at the last error for which `live` was swept */
     _Atomic uint32_t ending;
     _Atomic int32_t exit_status;
 };

@@ -53,9 +53,10 @@ static void note_failure(JNIEnv *jni, int64_t now_ns) {
     struct tape *tape = agent.tape;
     noted_ns = now_ns;
     heap_note_metaspace(&tape->state);
+    tape->state.oom_pause_count = tape->state.pause_count;
     stacks_record_caller(&agent.jvm, jni, (struct tape_sample){.time_ns = now_ns}, tape->failure[0].words, ++number);
     if (now_ns < next_evidence_ns) {
-        live_sweep(jni);
+        live_preserve(jni);
         return;
     }
     next_evidence_ns = now_ns + agent.config.profile.duration_ns + agent.config.trigger.cooldown_ns;

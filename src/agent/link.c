@@ -110,7 +110,7 @@ static void note_failure(const char *message, int64_t now_ns) {
 
 static bool has_hung_up(void) {
     char byte = 0;
-    ssize_t count = recv(companion.socket, &byte, 1, MSG_DONTWAIT);
+    ssize_t count = recv(companion.socket, &byte, 1, MSG_DONTWAIT | MSG_PEEK);
     return count == 0 || (count < 0 && errno == ECONNRESET);
 }
 

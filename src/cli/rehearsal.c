@@ -43,6 +43,18 @@ static void free_scratch(char *path) {
     free(path);
 }
 
+/* The settings have a check of their own, and a second agent would only confuse this one. The caller frees the list. */
+static char **new_plain_environment(void) {
+    ARRAY(char *) kept = {0};
+    for (char **entry = environ; *entry; entry++) {
+        bool adds_options =
+            text_starts_with(*entry, "JAVA_TOOL_OPTIONS=") || text_starts_with(*entry, "JDK_JAVA_OPTIONS=");
+        if (!adds_options && !text_starts_with(*entry, "THRASHCAM_")) ARRAY_PUSH(kept, *entry);
+    }
+    ARRAY_PUSH(kept, NULL);
+    return kept.items;
+}
+
 /* Runs a program to its end, with both of its outputs in `output`. It gets `passed` as the tape and the socket. */
 static bool run_program(char *const *argv, const int *passed, struct buffer *output, struct error *error) {
     int ends[2];
@@ -54,8 +66,10 @@ static bool run_program(char *const *argv, const int *passed, struct buffer *out
     if (passed) posix_spawn_file_actions_adddup2(&actions, passed[0], TAPE_DESCRIPTOR);
     if (passed) posix_spawn_file_actions_adddup2(&actions, passed[1], TAPE_SOCKET_DESCRIPTOR);
     pid_t pid = 0;
-    errno = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environ);
+    char **environment = new_plain_environment();
+    errno = posix_spawnp(&pid, argv[0], &actions, NULL, argv, environment);
     bool ok = errno == 0 || error_from_errno(error, "cannot start %s", argv[0]);
+    free((void *)environment);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     ok = ok && files_read_open(ends[0], argv[0], OUTPUT_LIMIT_BYTES, output, error);
@@ -130,10 +144,8 @@ bool rehearsal_load(const char *agent, struct buffer *said, struct error *error)
     if (!scratch) return false;
     const char *home = getenv("JAVA_HOME");
     char *java = home && *home ? memory_format("%s/bin/java", home) : memory_text("java");
-    char *option =
-        memory_format("-agentpath:%s=config=/dev/null,log.level=info,upload.url=,spool.dir=%s", agent, scratch);
-    unsetenv("JAVA_TOOL_OPTIONS");
-    unsetenv("JDK_JAVA_OPTIONS");
+    char *option = memory_format("-agentpath:%s=config=/dev/null,spool.dir=%s", agent, scratch);
+
     struct buffer output = {0};
     bool ok = run_program((char *[]){java, "-Xmx64m", option, "-version", NULL}, NULL, &output, error) &&
               judge_output(&output, said, error);

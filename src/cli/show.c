@@ -74,8 +74,8 @@ static double add_sparkline(struct buffer *out, const json_t *facts, const char 
         peak = MAX(peak, value);
     }
     for (size_t column = 0; column < columns; column++) {
-        double level = round(heights[column] / MAX(full, 1) * (double)(COUNT_OF(BARS) - 1));
-        buffer_add_text(out, BARS[(size_t)MIN(level, (double)(COUNT_OF(BARS) - 1))]);
+        size_t tallest = COUNT_OF(BARS) - 1;
+        buffer_add_text(out, BARS[(size_t)round(MIN(heights[column] / MAX(full, 1), 1) * (double)tallest)]);
     }
     return peak;
 }

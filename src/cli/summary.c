@@ -142,7 +142,7 @@ static int conclude(const struct arguments *arguments, struct summary *summary, 
         return command_fail(&error);
     }
     json_t *json = summary_json(summary, survey, job);
-    bool is_output_taken = summary->merge && strcmp(rendering->path, "-") == 0;
+    bool is_output_taken = rendering->path && strcmp(rendering->path, "-") == 0;
     if (!is_output_taken && command_value(arguments, "json")) {
         terminal_print_json(json_incref(json));
     } else if (!is_output_taken) {

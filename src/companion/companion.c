@@ -46,13 +46,20 @@ static void drop_checkpoint(struct companion *companion) {
     companion->tape->progress.has_checkpoint = false;
 }
 
+static bool is_wanted(const struct dossier *written) {
+    return written->subject->config.trigger.report_died ||
+           strcmp(facts_text(written->incident.facts, "verdict.kind"), "heap-healthy") != 0;
+}
+
 static void report(struct companion *companion, struct dossier *dossier, enum dossier_stage stage) {
     struct buffer artifact = {0};
     dossier_write(dossier, stage, &artifact);
     const json_t *facts = dossier->incident.facts;
     char *key = naming_new_key(companion->subject.identity.job, dossier->id, stage == DOSSIER_PARTIAL);
     struct error error;
-    if (courier_send(key, &artifact, &error)) {
+    if (!is_wanted(dossier)) {
+        log_debug("%s That is not reported, as trigger.report_died is off", facts_text(facts, "verdict.summary"));
+    } else if (courier_send(key, &artifact, &error)) {
         log_warning("%s: %s %s report: %s/%s", facts_text(facts, "reason"), facts_text(facts, "verdict.summary"),
                     stage == DOSSIER_PARTIAL ? "First" : "Full",
                     companion->spool.store ? companion->spool.store->shown : companion->spool.directory, key);
@@ -69,7 +76,7 @@ static void close_incident(struct companion *companion) {
     struct tape *tape = companion->tape;
     uint32_t ooms = tape->state.oom_count;
     report(companion, dossier, DOSSIER_FINAL);
-    sidelines_send(&companion->subject.config, &dossier->incident);
+    if (is_wanted(dossier)) sidelines_send(&companion->subject.config, &dossier->incident);
     if (dossier->number) tape->progress.finals_done = dossier->number;
     tape->progress.ooms_reported = ooms;
     drop_checkpoint(companion);
@@ -132,7 +139,8 @@ static bool checkpoint_is_due(const struct companion *companion, int64_t now_ns)
 static void keep_checkpoint(struct companion *companion, int64_t now_ns, bool is_urgent) {
     struct tape *tape = companion->tape;
     if (!companion->open && !tape->state.is_under_pressure && !is_urgent) {
-        drop_checkpoint(companion);
+        /* Not at once, or a heap that swings across the threshold would pay for a new one at each swing. */
+        if (now_ns - companion->checkpointed_ns > MOST_CHECKPOINT_GAP_NS) drop_checkpoint(companion);
         return;
     }
     if (!is_urgent && !checkpoint_is_due(companion, now_ns)) return;
@@ -184,12 +192,10 @@ static bool is_a_death(const struct subject *subject) {
     if (has_new_oom && capture_ms(tape, ending->time_ns) - capture_ms(tape, tape->state.oom_ns) < FATAL_OOM_MS)
         return true;
     bool has_failed = ending->has_status && ending->exit_status != 0;
-    if (ending->is_orderly)
-        return has_failed && (tape->state.is_thrashing || (ending->is_halt && subject->config.trigger.report_died));
+    if (ending->is_orderly) return has_failed && (tape->state.is_thrashing || ending->is_halt);
     if (ending->ran_exit_handlers && !subject_flag(subject, "ExitOnOutOfMemoryError")) return false;
     if (tape->state.is_thrashing || subject_infer_exhausted(subject) != EXHAUSTED_NOTHING) return true;
-    return !ending->ran_exit_handlers && ending->signal != SIGTERM &&
-           (subject->config.trigger.report_died || tape->state.is_under_pressure);
+    return !ending->ran_exit_handlers && ending->signal != SIGTERM;
 }
 
 static void see_off(struct companion *companion, int launcher) {

@@ -148,7 +148,7 @@ static json_t *describe_sampling(const struct dossier *dossier) {
     return json_pack("{s:s?, s:o, s:o, s:o, s:{s:I, s:I, s:I}, s:o}", "no_history", dossier->evidence.no_history,
                      "interval_bytes", positive_or_null(state->interval_bytes), "live", describe_live(dossier), "alloc",
                      describe_alloc(dossier), "lost", "stacks",
-                     (json_int_t)(state->lost_stacks + dossier->capture.lost_stacks), "live_samples",
+                     (json_int_t)state->lost_stacks + dossier->capture.lost_stacks, "live_samples",
                      (json_int_t)state->lost_live, "alloc_samples", (json_int_t)dossier->lost_recent, "overhead",
                      describe_overhead(state));
 }

@@ -23,7 +23,8 @@ char *dossier_new_id(const struct subject *subject, uint32_t number, int64_t wal
 }
 
 static const char *why_no_history(const struct tape *tape) {
-    switch (tape->state.sampler) {
+    uint32_t sampler = tape->state.sampler;
+    switch (sampler) {
     case TAPE_SAMPLER_ALWAYS: return NULL;
     case TAPE_SAMPLER_TIME_BOX: return "sampling.always_on is off, so allocations were sampled only after the trigger";
     case TAPE_SAMPLER_TAKEN: return "another agent holds the JVM's allocation sampler";
@@ -133,13 +134,18 @@ static void refresh_live(struct dossier *dossier) {
     sample_array *kept = &dossier->incident.profile.views[VIEW_LIVE];
     struct heap_state heap = subject_heap(dossier->subject, evidence->exhausted == EXHAUSTED_HEAP);
     if ((double)heap.used_bytes < PEAK_HEAP_SHARE * (double)evidence->heap.used_bytes) return;
+    /* Samples from after the error's own collections would show the recovery, or the next task, and not the cause. */
+    const struct tape *tape = dossier->subject->tape;
+    bool has_moved_on = evidence->failure.time_ms && tape->state.pause_count != tape->state.oom_pause_count;
+    if (has_moved_on && dossier->has_live_at_error) return;
+    dossier->has_live_at_error = evidence->failure.time_ms != 0;
     sample_array live = {0};
     capture_live(&dossier->capture, &live);
     /* Without figures, a heap that ran out is taken to be full. */
     survivors_select(&live, !heap.used_bytes && evidence->exhausted == EXHAUSTED_HEAP ? evidence->max_heap_bytes
                                                                                       : heap.used_bytes);
     int64_t raw_bytes = samples_total(&live).value;
-    if ((double)raw_bytes < PEAK_LIVE_SHARE * (double)evidence->raw_live_bytes) {
+    if (!evidence->no_history && (double)raw_bytes < PEAK_LIVE_SHARE * (double)evidence->raw_live_bytes) {
         free(live.items);
         return;
     }
@@ -272,6 +278,7 @@ void dossier_write(struct dossier *dossier, enum dossier_stage stage, struct buf
     struct label ended = how_it_ended(&subject->ending);
     struct evidence evidence = dossier->evidence;
     evidence.how_it_ended = ended.text;
+    evidence.is_checkpoint = stage == DOSSIER_CHECKPOINT;
     json_decref(incident->facts);
     incident->facts = describe_incident(dossier, stage, verdict_new(&subject->config, &evidence));
     artifact_write(out, incident, &subject->config);

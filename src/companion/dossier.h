@@ -17,7 +17,7 @@ struct dossier {
     struct incident incident;
     struct capture capture;
     struct evidence evidence;
-    bool is_inferred;
+    bool is_inferred, has_live_at_error;
 
     uint32_t next_recent, ooms_before;
     sample_array before_box, in_box;

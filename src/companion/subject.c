@@ -11,9 +11,10 @@
 
 #define LEAST_FULLNESS_MS 2000.0
 #define DYING_MS 5000.0 /* a crash log or a kill command comes between the last collection and the end */
+#define AT_ONCE_MS 1000.0
 #define EXHAUSTED_FULLNESS 0.9
 #define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
-#define EXHAUSTED_METASPACE_SHARE 0.9
+#define EXHAUSTED_METASPACE_SHARE 0.75 /* its counter lags by up to a collection */
 enum { LEAST_FULLNESS_PAUSES = 3, EXIT_ON_OOM_STATUS = 3 };
 
 void subject_init(struct subject *subject, struct tape *tape) {
@@ -77,20 +78,32 @@ int64_t subject_now_ns(const struct subject *subject) {
     return subject->ending.has_ended ? subject->ending.time_ns : clock_now_ns();
 }
 
+/* The last few, and any others lately; but none from before a full collection, which settles what is live. */
+static uint32_t count_telling_pauses(const struct tape *tape, double now_ms) {
+    uint32_t count = tape->state.pause_count;
+    uint32_t telling = 0;
+    struct tape_pause pause = {0};
+    while (pause.kind != TAPE_PAUSE_FULL && telling < MIN(count, TAPE_PAUSES) &&
+           tape_ring_read(tape->pauses, count - 1 - telling, &pause)) {
+        if (telling >= LEAST_FULLNESS_PAUSES && now_ms - capture_ms(tape, pause.end_ns) >= LEAST_FULLNESS_MS) break;
+        telling++;
+    }
+    return MAX(telling, 1);
+}
+
 struct heap_state subject_heap(const struct subject *subject, bool has_run_out) {
     const struct tape *tape = subject->tape;
     struct tape_pause settled = has_run_out ? tape_least_heap(tape, 1) : tape_settled_heap(tape);
+    /* The error may have freed the heap since. */
+    bool has_new_oom = has_run_out && tape->state.oom_count != tape->progress.ooms_reported;
+    struct tape_pause at_error = tape_least_heap_at(tape, has_new_oom ? tape->state.oom_pause_count : 0, 1);
+    if (at_error.heap_bytes > settled.heap_bytes) settled = at_error;
     double now_ms = capture_ms(tape, subject_now_ns(subject));
     struct heap_state heap = {(int64_t)now_ms, MIN(settled.heap_bytes, PROFILE_MOST_VALUE), -1, -1};
     if (!settled.heap_bytes) return heap;
-    uint32_t recent = 0;
-    uint32_t count = tape->state.pause_count;
-    struct tape_pause pause;
-    while (recent < MIN(count, TAPE_PAUSES) && tape_ring_read(tape->pauses, count - 1 - recent, &pause) &&
-           now_ms - capture_ms(tape, pause.end_ns) < LEAST_FULLNESS_MS)
-        recent++;
+    float least = tape_least_heap(tape, count_telling_pauses(tape, now_ms)).fullness;
     heap.fullness = settled.fullness;
-    heap.least_fullness = MIN(tape_least_heap(tape, MAX(recent, LEAST_FULLNESS_PAUSES)).fullness, settled.fullness);
+    heap.least_fullness = MIN(least, settled.fullness);
     return heap;
 }
 
@@ -109,8 +122,8 @@ enum exhausted subject_infer_exhausted(const struct subject *subject) {
     struct tape_pause last = {0};
     struct tape_pause before = {0};
     bool ended_full = is_last_resort(tape, 0, &last);
-    bool is_recent =
-        last.end_ns && capture_ms(tape, subject_now_ns(subject)) - capture_ms(tape, last.end_ns) < DYING_MS;
+    double silent_ms = capture_ms(tape, subject_now_ns(subject)) - capture_ms(tape, last.end_ns);
+    bool is_recent = last.end_ns && silent_ms < DYING_MS;
     bool exits_on_oom = subject_flag(subject, "ExitOnOutOfMemoryError");
     bool says_so =
         exits_on_oom && ending->has_status && ending->exit_status == EXIT_ON_OOM_STATUS && !ending->is_orderly;
@@ -120,11 +133,17 @@ enum exhausted subject_infer_exhausted(const struct subject *subject) {
     double metaspace_limit = (double)subject_flag(subject, "MaxMetaspaceSize");
     bool is_metaspace_full =
         metaspace_limit > 0 && (double)tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * metaspace_limit;
-    if (last.cause == TAPE_CAUSE_METASPACE && (is_metaspace_full || says_so)) return EXHAUSTED_METASPACE;
+
     /* Before it gives up, a collector runs its last resort back to back, however full the heap looks.
      */
     bool gave_up =
-        is_recent && ended_full && (is_last_resort(tape, 1, &before) || (exits_on_oom && ending->ran_exit_handlers));
+        is_recent && ended_full &&
+        (is_last_resort(tape, 1, &before) || (last.cause == TAPE_CAUSE_STALL && last.heap_bytes >= before.heap_bytes));
+    /* One is enough where an option makes the error fatal, as when a single large request fails on a roomy heap. */
+    bool is_fatal =
+        exits_on_oom || subject_flag(subject, "CrashOnOutOfMemoryError") || subject_flag(subject, "OnOutOfMemoryError");
+    gave_up |= is_fatal && (ended_full || last.cause == TAPE_CAUSE_STALL) && silent_ms < AT_ONCE_MS;
+    if (last.cause == TAPE_CAUSE_METASPACE && (is_metaspace_full || says_so || gave_up)) return EXHAUSTED_METASPACE;
     return says_so || gave_up || subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
                                                                                              : EXHAUSTED_NOTHING;
 }

@@ -173,7 +173,7 @@ void rows_build(struct rows *rows, const struct row_source *source, const struct
     for (size_t i = 0; i < source->samples->count; i++) add_row(&builder, &source->samples->items[i], false);
     for (size_t i = 0; source->baseline && i < source->baseline->count; i++)
         add_row(&builder, &source->baseline->items[i], true);
-    rank_labels(rows, builder.used);
+    if (rows->labels.count) rank_labels(rows, builder.used);
     merge_rows(rows);
     share_samples(rows);
     map_free(&builder.label_numbers);

@@ -15,7 +15,7 @@ typedef const volatile int64_t *counter;
 
 static struct {
     int64_t max_bytes, old_max_bytes;
-    bool is_concurrent, has_fixed_generations;
+    bool is_concurrent, is_shenandoah, has_fixed_generations;
     counter used[GENERATIONS][SPACES], young_runs, full_runs, metaspace, loaded, unloaded;
     const char *last_cause, *cause;
     int64_t young_seen, full_seen;
@@ -57,6 +57,7 @@ void heap_open(const struct jvm *jvm) {
     heap.max_bytes = value_of(hotspot_flag("MaxHeapSize"));
     if (!heap.max_bytes && max_memory) heap.max_bytes = max_memory();
     heap.is_concurrent = origin->is_concurrent;
+    heap.is_shenandoah = origin->pacing_threads > 0;
     heap.has_fixed_generations = strcmp(origin->collector, "Serial") == 0 ||
                                  strcmp(origin->collector, "Parallel") == 0 || strcmp(origin->collector, "CMS") == 0;
     if (heap.has_fixed_generations) heap.old_max_bytes = value_of(hotspot_counter("sun.gc.generation.1.maxCapacity"));
@@ -104,8 +105,11 @@ void heap_describe_pause(struct tape_pause *pause, int64_t used_before_bytes) {
     pause->cause = read_cause();
     pause->had_run_dry = heap.is_concurrent && (pause->cause == TAPE_CAUSE_STALL ||
                                                 share_of(pause->heap_bytes, (double)heap.max_bytes) >= DRY_SHARE);
+    /* When Shenandoah stalls, it does the whole collection inside the pause. */
+    bool is_degenerate = heap.is_shenandoah && pause->cause == TAPE_CAUSE_STALL;
     /* A concurrent collector's counters still show the end of the last cycle when its next pause starts. */
-    if (heap.is_concurrent && used_before_bytes > 0) pause->heap_bytes = MIN(pause->heap_bytes, used_before_bytes);
+    if (heap.is_concurrent && used_before_bytes > 0 && !is_degenerate)
+        pause->heap_bytes = MIN(pause->heap_bytes, used_before_bytes);
     pause->fullness = MAX(share_of(pause->heap_bytes, (double)heap.max_bytes),
                           share_of(value_of(heap.used[OLD][0]), (double)heap.old_max_bytes));
     pause->kind = heap.is_concurrent ? TAPE_PAUSE_PHASE : read_kind();

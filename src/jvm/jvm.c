@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-enum flag_type { FLAG_BOOLEAN, FLAG_INT, FLAG_SIZE };
+enum flag_type { FLAG_BOOLEAN, FLAG_INT, FLAG_SIZE, FLAG_IS_SET };
 
-/* The only flags that reach an artifact. All are numbers, so none can hold a secret. */
+/* The only flags that reach an artifact. Of one that holds text, only whether it is set. */
 static const struct {
     const char *name;
     enum flag_type type;
@@ -31,6 +31,7 @@ static const struct {
     {"ExitOnOutOfMemoryError", FLAG_BOOLEAN},
     {"CrashOnOutOfMemoryError", FLAG_BOOLEAN},
     {"HeapDumpOnOutOfMemoryError", FLAG_BOOLEAN},
+    {"OnOutOfMemoryError", FLAG_IS_SET},
 };
 
 void jvm_release(const struct jvm *jvm, void *memory) {
@@ -89,6 +90,7 @@ static const char *collector_name(const struct jvm *jvm) {
  * the first four bytes are right for both. */
 static int64_t flag_value(const void *address, enum flag_type type) {
     if (type == FLAG_BOOLEAN) return *(const bool *)address;
+    if (type == FLAG_IS_SET) return *(const char *const *)address && **(const char *const *)address;
     return type == FLAG_INT ? *(const int32_t *)address : *(const int64_t *)address;
 }
 
@@ -101,7 +103,7 @@ static void copy_flags(struct tape_origin *origin) {
         flag->value = flag_value(address, ALLOWED_FLAGS[i].type);
         bool means_unlimited = flag->value < 0 || flag->value > INT64_C(1) << 53;
         if (means_unlimited) continue;
-        flag->is_boolean = ALLOWED_FLAGS[i].type == FLAG_BOOLEAN;
+        flag->is_boolean = ALLOWED_FLAGS[i].type == FLAG_BOOLEAN || ALLOWED_FLAGS[i].type == FLAG_IS_SET;
         text_copy(flag->name, sizeof flag->name, ALLOWED_FLAGS[i].name);
         flag++;
     }

@@ -5,6 +5,7 @@
 #include "sampler/sites.h"
 
 #define HOLD_NS (2 * NS_PER_S)
+#define PRESERVE_NS (10 * NS_PER_S)
 #define TURN_NAP_NS (200 * NS_PER_US)
 #define URGENT_FULLNESS 0.6F
 enum {
@@ -29,7 +30,7 @@ static struct entry {
 static struct {
     struct tape *tape;
     _Atomic uint32_t cursor, count, swept_pauses;
-    _Atomic int64_t swept_ns, cost_ns, held_until_ns;
+    _Atomic int64_t swept_ns, cost_ns, held_until_ns, preserved_until_ns;
     atomic_bool is_sweeping;
     /* The sweeper's own. */
     int64_t newest_cleared_ns;
@@ -162,7 +163,7 @@ bool live_is_stale(void) {
 int64_t live_sweep_if_due(JNIEnv *jni, int64_t now_ns) {
     if (live.count < CROWDED) {
         int64_t waited_ns = now_ns - live.swept_ns;
-        if (!live_is_stale() || waited_ns < live.cost_ns * URGENT_SPACING) return 0;
+        if (!live_is_stale() || now_ns < live.preserved_until_ns || waited_ns < live.cost_ns * URGENT_SPACING) return 0;
         if (waited_ns < live.cost_ns * CALM_SPACING && tape_settled_heap(live.tape).fullness < URGENT_FULLNESS)
             return 0;
     }
@@ -191,6 +192,11 @@ void live_hold(JNIEnv *jni) {
     live_sweep(jni);
     live.held_until_ns = clock_now_ns() + HOLD_NS;
     live.tape->state.oom_holds++;
+}
+
+void live_preserve(JNIEnv *jni) {
+    live_sweep(jni);
+    live.preserved_until_ns = clock_now_ns() + PRESERVE_NS;
 }
 
 void live_clear(JNIEnv *jni) {

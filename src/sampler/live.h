@@ -17,5 +17,7 @@ void live_sweep(JNIEnv *jni);
 /* Sweeps, then keeps the table as it is until the companion has read it, or for two seconds. An OutOfMemoryError
  * unwinds the stack that held the culprit, and the next collection would erase the evidence. */
 void live_hold(JNIEnv *jni);
+/* For an error that gets no report of its own, unless the JVM dies of it: sweeps, then puts off routine sweeps. */
+void live_preserve(JNIEnv *jni);
 /* Forgets every sample. */
 void live_clear(JNIEnv *jni);

@@ -91,8 +91,11 @@ bool tape_read_node(const struct tape *tape, tape_ref ref, struct tape_node *out
 }
 
 struct tape_pause tape_least_heap(const struct tape *tape, uint32_t pauses) {
+    return tape_least_heap_at(tape, tape->state.pause_count, pauses);
+}
+
+struct tape_pause tape_least_heap_at(const struct tape *tape, uint32_t count, uint32_t pauses) {
     struct tape_pause least = {0};
-    uint32_t count = tape->state.pause_count;
     for (uint32_t n = count; n > tape_ring_first(count, TAPE_PAUSES) && pauses > 0; n--) {
         struct tape_pause pause;
         if (!tape_ring_read(tape->pauses, n - 1, &pause) || pause.heap_bytes <= 0) continue;

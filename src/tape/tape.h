@@ -45,5 +45,7 @@ MUST_USE bool tape_read_node(const struct tape *tape, tape_ref ref, struct tape_
 /* The least heap figures among the last `pauses` pauses, zero if there are none. A concurrent collector frees memory
  * between its pauses, so only the least figure of a whole cycle says what the heap holds. */
 struct tape_pause tape_least_heap(const struct tape *tape, uint32_t pauses);
+/* The same, as it was when there had been `count` pauses. */
+struct tape_pause tape_least_heap_at(const struct tape *tape, uint32_t count, uint32_t pauses);
 /* What the heap held after the last collection. */
 struct tape_pause tape_settled_heap(const struct tape *tape);

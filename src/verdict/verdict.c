@@ -63,7 +63,8 @@ static enum illness diagnose(const struct evidence *evidence) {
         return heap->fullness >= 0 && heap->fullness < ROOMY_FULLNESS ? ILLNESS_LARGE_REQUEST : ILLNESS_RETENTION;
     case EXHAUSTED_NOTHING: break;
     }
-    if (!evidence->was_thrashing) return heap->fullness >= SUSPECT_FULLNESS ? ILLNESS_RETENTION : ILLNESS_HEAP_HEALTHY;
+    if (!evidence->was_thrashing)
+        return heap->fullness >= SUSPECT_FULLNESS || evidence->is_checkpoint ? ILLNESS_RETENTION : ILLNESS_HEAP_HEALTHY;
     if (evidence->explicit_share >= LEAST_CAUSE_SHARE) return ILLNESS_EXPLICIT_GC;
     if (evidence->metaspace_share >= LEAST_CAUSE_SHARE) return ILLNESS_METASPACE;
     if (heap->fullness < 0) return ILLNESS_UNEXPLAINED;

@@ -22,6 +22,7 @@ struct evidence {
     int64_t raw_live_bytes; /* what the live samples came to before calibration */
 
     bool was_thrashing, is_concurrent;
+    bool is_checkpoint; /* it cannot vouch for the heap's health, since the end is not in it */
     enum exhausted exhausted;
     int64_t trigger_ms, max_heap_bytes;
     int64_t onset_ms; /* the trigger, or an earlier incident's: a full heap has no room to show growth after that */

@@ -33,6 +33,7 @@ ILLNESSES = {
     "flat-and-growing": Illness("Ward flat-and-growing", "retention", "openSession"),
     "soft-and-hard": Illness("Ward soft-and-hard", "retention", "openSession"),
     "big-heap": Illness("Ward big-heap", "retention", "readPartition", heap="3g"),
+    "doubling-buffer": Illness("Ward doubling-buffer", "retention", "writeExport"),
     "caught-oom": Illness("Ward caught-oom", "retention", "collectRows", runs_out=False),
     "oom-then-halt": Illness("Ward oom-then-halt", "retention", "collectRows"),
     "loader-leak": Illness("Ward loader-leak", "metaspace", "deployPlugin", flags=("-XX:MaxMetaspaceSize=48m",)),

@@ -22,6 +22,8 @@ COLLECTOR_FLAGS = {
     "ZGC": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"],
     "GenZGC": ["-XX:+UseZGC"],
 }
+# Makes System.gc() compact on Shenandoah too, so that the JVM's figure for the heap in use is of live objects.
+COMPACTING = "-XX:-ExplicitGCInvokesConcurrent"
 CLOSED_PORT = "127.0.0.1:1"
 
 

@@ -108,7 +108,10 @@ def test_the_jni_checker_is_content(java, release):
     needs.jdk(release)
     jvm = java("Ward oom-then-halt", release=release, heap="64m", flags=["-Xcheck:jni"])
     assert jvm.finish() == 52
-    assert "WARNING" not in jvm.log and "FATAL" not in jvm.log
+    # JDK 8's own launcher draws a warning.
+    plain = java("Ward oom-then-halt", release=release, heap="64m", flags=["-Xcheck:jni"], agent=None)
+    plain.finish()
+    assert jvm.log.count("WARNING") == plain.log.count("WARNING") and "FATAL" not in jvm.log
     assert jvm.incidents()[0]["verdict"]["kind"] == "retention"
 
 

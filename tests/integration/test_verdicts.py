@@ -56,7 +56,9 @@ def test_healthy_concurrent_collectors_are_quiet(program, collector, release):
 )
 def test_live_bytes_match_the_jvms_figure(java, collector, release, counters):
     needs.jdk(release, collector)
-    jvm = java("Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData"])
+    jvm = java(
+        "Probe full-heap", collector=collector, release=release, flags=[f"-XX:{counters}UsePerfData", tools.COMPACTING]
+    )
     truth = int(jvm.wait_for_line("ready ").split()[1])
     jvm.kill()
     incident = jvm.incidents()[-1]

@@ -9,3 +9,7 @@ foreach(source ${tests})
   target_link_libraries(${name} PRIVATE companion agent PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# The integration tests build their own; this one is for the linters.
+add_library(rival_agent OBJECT ../workloads/rival_agent.c)
+target_link_libraries(rival_agent PRIVATE jvm)

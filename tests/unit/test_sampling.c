@@ -126,7 +126,7 @@ TEST(calibration_moves_coarse_samples_and_hides_no_shortfall) {
     add(&live, 600, MB / 4, 0, 2);
     survivors_calibrate(&live, 200 * MB, 0.04);
     assert_near(samples_total(&live).value, 200 * MB, MB);
-    assert_near(live.items[2].value, MB / 4, 2048);
+    assert_near(live.items[2].value, 262144, 2048);
     live.count = 0;
     add(&live, 200, MB / 4, 0, 2);
     survivors_calibrate(&live, 200 * MB, 0.04);

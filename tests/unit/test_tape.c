@@ -50,15 +50,20 @@ static int32_t read_stack(tape_ref ref) {
     return node.line;
 }
 
+static void write_for_ever(void) {
+    for (int64_t n = 1;; n++) {
+        tape_write(tape->live[0], (uint32_t)n,
+                   (&(struct tape_sample){.time_ns = n, .value = n, .detail = n, .thread_id = n}));
+        tape->state.pause_count = 1;
+    }
+}
+
 TEST(a_killed_writer_leaves_no_half_record) {
     for (int round = 0; round < 40; round++) {
         tape->state.pause_count = 0;
         pid_t writer = fork();
-        for (int64_t n = 1; writer == 0; n++) {
-            tape_write(tape->live[0], (uint32_t)n,
-                       (&(struct tape_sample){.time_ns = n, .value = n, .detail = n, .thread_id = n}));
-            tape->state.pause_count = 1;
-        }
+        assert_true(writer >= 0);
+        if (writer == 0) write_for_ever();
         while (!tape->state.pause_count) continue;
         for (int i = 0; i <= 2000; i++) {
             if (i == 2000) assert_true(kill(writer, SIGKILL) == 0 && waitpid(writer, NULL, 0) == writer);

@@ -1,3 +1,4 @@
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.ref.SoftReference;
@@ -34,6 +35,7 @@ public final class Ward {
             case "flat-and-growing": flatAndGrowing(); break;
             case "soft-and-hard": softCache(true); break;
             case "big-heap": bigHeap(); break;
+            case "doubling-buffer": writeExport(); break;
             case "loader-leak": loaderLeak(); break;
             case "thread-leak": threadLeak(); break;
             case "churn": churn(); break;
@@ -129,6 +131,16 @@ public final class Ward {
         while (running()) {
             KEPT.add(readPartition());
             render(300);
+        }
+    }
+
+    /** One array that doubles, so the heap runs out with half of it or more free. */
+    private static void writeExport() {
+        ByteArrayOutputStream export = new ByteArrayOutputStream(3 << 10);
+        byte[] row = new byte[3 << 10];
+        while (running()) {
+            export.write(row, 0, row.length);
+            render(100);
         }
     }
 
