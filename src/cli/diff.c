@@ -59,7 +59,7 @@ static void find_changes(struct comparison *comparison, const struct config *con
 static json_t *change_json(const struct profile *profile, const struct change *change) {
     const struct frame *frame = &profile->frames.items[change->site.frame];
     struct buffer method = {0};
-    names_enclosing_method(&method, change->site.frame ? profile_text(profile, frame->method) : "(stack lost)");
+    names_enclosing_method(&method, change->site.frame ? profile_text(profile, frame->method) : "(no stack)");
     json_t *json =
         json_pack("{s:s, s:o, s:s, s:i, s:b, s:I, s:I, s:I, s:I}", "class", profile_text(profile, frame->class_name),
                   "method", facts_new_text(buffer_text(&method)), "file", profile_text(profile, frame->file), "line",

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "companion/cost.h"
 #include "companion/courier.h"
 #include "companion/dossier.h"
 #include "companion/launcher.h"
@@ -258,6 +259,7 @@ bool companion_run(struct error *error) {
     for (int64_t wait_ns = 0; process_wait(wait_ns) && !(companion.tape->state.ending & TAPE_ENDING_VM_DEATH);)
         wait_ns = attend(&companion);
     see_off(&companion, launcher);
+    cost_log(companion.tape);
     struct error unusable;
     bool has_more_to_say = courier_has_work() || sidelines_are_busy();
     process_log_to(has_more_to_say && spool_check(&companion.spool, false, &unusable) ? companion.spool.directory

@@ -1,6 +1,7 @@
 #include "companion/describe.h"
 
 #include "base/clock.h"
+#include "companion/cost.h"
 #include "companion/timeline.h"
 
 /* JVMTI's thread state bits. */
@@ -132,15 +133,12 @@ static json_t *describe_alloc(const struct dossier *dossier) {
                      time_ms(dossier, dossier->number ? MIN(now_ns, dossier->opening.end_ns) : now_ns));
 }
 
-static json_t *describe_overhead(const struct tape_state *state) {
-    double agent_ns = (double)state->sampling_cpu_ns + (double)state->threads_cpu_ns + (double)state->callback_ns;
-    double companion_ns = (double)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
-    double process_ns = MAX((double)state->process_cpu_ns, 1);
+static json_t *describe_overhead(const struct tape *tape) {
+    struct cost cost = cost_so_far(tape);
     return json_pack("{s:o, s:o, s:o, s:o}", "percent",
-                     facts_new_number(100 * (agent_ns + companion_ns) / process_ns, 3), "agent_cpu_ms",
-                     facts_new_number(agent_ns / (double)NS_PER_MS, 1), "companion_cpu_ms",
-                     facts_new_number(companion_ns / (double)NS_PER_MS, 1), "jvm_cpu_ms",
-                     facts_new_number(process_ns / (double)NS_PER_MS, 0));
+                     facts_new_number(100 * (cost.agent_ms + cost.companion_ms) / MAX(cost.jvm_ms, 1), 3),
+                     "agent_cpu_ms", facts_new_number(cost.agent_ms, 1), "companion_cpu_ms",
+                     facts_new_number(cost.companion_ms, 1), "jvm_cpu_ms", facts_new_number(cost.jvm_ms, 0));
 }
 
 static json_t *describe_sampling(const struct dossier *dossier) {
@@ -150,7 +148,7 @@ static json_t *describe_sampling(const struct dossier *dossier) {
                      describe_alloc(dossier), "lost", "stacks",
                      (json_int_t)state->lost_stacks + dossier->capture.lost_stacks, "live_samples",
                      (json_int_t)state->lost_live, "alloc_samples", (json_int_t)dossier->lost_recent, "overhead",
-                     describe_overhead(state));
+                     describe_overhead(dossier->subject->tape));
 }
 
 static const char *state_name(int64_t state) {

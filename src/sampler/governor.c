@@ -6,8 +6,8 @@
 /* Intervals, as parts of the heap. */
 #define FINE_PARTS 1024.0
 #define RECORDING_PARTS 4096.0
-#define COARSE_PARTS 32.0 /* so that a heap cannot fill unseen, unless the budget forbids even this */
-#define THINNED_CALM_PARTS 2.0
+#define COARSE_PARTS 32.0      /* so that a heap cannot fill unseen, unless the budget forbids even this */
+#define THINNED_CALM_PARTS 0.5 /* few whole stacks of garbage, so that the budget buys more probes */
 #define THINNED_ALERT_PARTS 128.0
 #define RECORDING_THINNING 16.0
 #define GROWTH_STEP_PARTS 256.0
@@ -16,7 +16,7 @@
 
 /* Shares of the budget. What is earned and not spent is saved as credit. */
 #define CALM_SHARE 0.15
-#define WATCHFUL_SHARE 0.5
+#define WATCHFUL_SHARE 0.6
 #define EARNED_SHARE 0.7 /* what is left over is for the agent's threads and the companion */
 
 /* Shares of the process's CPU time. */

@@ -14,6 +14,7 @@ enum {
     URGENT_SPACING = 200,
     MOST_NS_PER_ENTRY = 100, /* past this, the sweep was held up rather than slow */
     CROWDED = TAPE_LIVE * 7 / 8,
+    FLOOD = 128,
     TURN_TRIES = 100,
 };
 
@@ -29,7 +30,7 @@ static struct entry {
 
 static struct {
     struct tape *tape;
-    _Atomic uint32_t cursor, count, swept_pauses;
+    _Atomic uint32_t cursor, count, count_after_sweep, swept_pauses;
     _Atomic int64_t swept_ns, cost_ns, held_until_ns, preserved_until_ns;
     atomic_bool is_sweeping;
     /* The sweeper's own. */
@@ -147,6 +148,7 @@ static void sweep(JNIEnv *jni) {
     if (live.count >= CROWDED) halve(jni, extent);
     if (proven_ns > state->proven_before_ns) state->proven_before_ns = proven_ns;
     live.cursor = 0;
+    live.count_after_sweep = live.count;
     live.swept_pauses = pause_count;
     live.swept_ns = clock_now_ns();
     live.cost_ns = MIN(live.swept_ns - started_ns, (int64_t)extent * MOST_NS_PER_ENTRY);
@@ -164,7 +166,10 @@ int64_t live_sweep_if_due(JNIEnv *jni, int64_t now_ns) {
     if (live.count < CROWDED) {
         int64_t waited_ns = now_ns - live.swept_ns;
         if (!live_is_stale() || now_ns < live.preserved_until_ns || waited_ns < live.cost_ns * URGENT_SPACING) return 0;
-        if (waited_ns < live.cost_ns * CALM_SPACING && tape_settled_heap(live.tape).fullness < URGENT_FULLNESS)
+        /* Until a sweep shows that a busy new place makes only garbage, each of its samples is paid for in full. */
+        bool is_flooded = live.count > live.count_after_sweep + FLOOD;
+        if (!is_flooded && waited_ns < live.cost_ns * CALM_SPACING &&
+            tape_settled_heap(live.tape).fullness < URGENT_FULLNESS)
             return 0;
     }
     if (is_held(now_ns) || atomic_exchange(&live.is_sweeping, true)) return 0;

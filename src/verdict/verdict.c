@@ -40,8 +40,10 @@ int64_t finding_total(const site_array *sites) {
     return total;
 }
 
-/* One huge object is enough, since it was certain to be sampled. */
-static bool is_supported(const struct site *site) {
+/* One huge object is enough, since it was certain to be sampled; so is one sample from where the heap ran out. */
+static bool is_supported(const struct site *site, const struct config *config, const struct evidence *evidence) {
+    if (evidence->failure.stack && blame_stack(config, evidence->profile, evidence->failure.stack).key == site->key)
+        return true;
     return site->frame && (site->count >= LEAST_SAMPLES || samples_margin(site->variance) < site->value / 2);
 }
 
@@ -107,7 +109,8 @@ static void find_retention(struct finding *finding, const struct config *config,
     if (evidence->no_history && (total == 0 || total < LEAST_LATE_ACCOUNTED * used)) {
         finding->illness = evidence->classes.count ? ILLNESS_RETENTION_NO_HISTORY : ILLNESS_TOO_FEW_SAMPLES;
         finding->sites.count = 0;
-    } else if (!finding->sites.count || !is_supported(&finding->sites.items[0]) || total < LEAST_ACCOUNTED * used) {
+    } else if (!finding->sites.count || !is_supported(&finding->sites.items[0], config, evidence) ||
+               total < LEAST_ACCOUNTED * used) {
         finding->illness = ILLNESS_TOO_FEW_SAMPLES;
     } else if ((double)finding->sites.items[0].value < LEAST_CULPRIT_SHARE * total) {
         finding->illness = ILLNESS_RETENTION_SPREAD;
@@ -210,7 +213,7 @@ static int depth_of_blame(const struct profile *profile, const struct site *site
 static json_t *site_json(const struct profile *profile, const struct site *site, int64_t total, bool is_bytes) {
     const struct frame *frame = &profile->frames.items[site->frame];
     struct buffer method = {0};
-    names_enclosing_method(&method, site->frame ? profile_text(profile, frame->method) : "(stack lost)");
+    names_enclosing_method(&method, site->frame ? profile_text(profile, frame->method) : "(no stack)");
     json_t *json = json_pack(
         "{s:s, s:o, s:s, s:i, s:I, s:o, s:I, s:I, s:b, s:s, s:s, s:o}", "class",
         profile_text(profile, frame->class_name), "method", facts_new_text(buffer_text(&method)), "file",

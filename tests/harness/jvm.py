@@ -14,13 +14,13 @@ from pathlib import Path
 from . import tools
 
 
-def wait_for(condition, what, timeout=60):
+def wait_for(condition, what, timeout=60, gap=0.01):
     """Returns the first true value of condition()."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"gave up waiting for {what}")
-        time.sleep(0.01)
+        time.sleep(gap)
     return value
 
 
@@ -129,9 +129,11 @@ class Jvm:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
-    def wait_for_line(self, text):
+    def wait_for_line(self, text, **patience):
         return wait_for(
-            lambda: next((line for line in self.log.splitlines() if text in line), None), f"{text!r} in the log"
+            lambda: next((line for line in self.log.splitlines() if text in line), None),
+            f"{text!r} in the log",
+            **patience,
         )
 
     def companions(self):

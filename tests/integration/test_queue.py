@@ -171,6 +171,19 @@ def test_a_watching_sidecar_delivers_new_files_and_stops_cleanly(queue, cli, cle
     assert sidecar.wait(60) == 0
 
 
+def test_a_spool_of_format_1_is_recovered_and_delivered(cli, serve, tmp_path):
+    spool = shutil.copytree(tools.ROOT / "tests/fixtures/format-1/spool", tmp_path / "spool")
+    expected = sorted(path.read_bytes() for path in spool.rglob("*.tar.gz"))
+    # Its store's address is fixed, so it is reached through a proxy.
+    proxy = serve()
+    result = cli.json(
+        "upload", env={"THRASHCAM_UPLOAD_URL": "http://127.0.0.1:1/gc", "THRASHCAM_UPLOAD_PROXY": proxy.url}
+    )
+    assert (len(result["recovered"]), len(result["delivered"])) == (1, 2)
+    assert sorted(proxy.objects.values()) == expected
+    assert [(row["kind"], row["recovered"]) for row in cli.json("list")] == [("explicit-gc", True)]
+
+
 def test_a_full_disk_still_uploads(java, serve, tmp_path):
     needs.namespaces()
     store = serve()

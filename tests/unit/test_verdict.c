@@ -125,6 +125,15 @@ TEST(too_little_evidence_is_unknown) {
     expect("unknown", "", "too few samples");
 }
 
+TEST(one_coarse_sample_counts_only_with_the_failing_allocation) {
+    add(VIEW_LIVE, LEAK, 1, 99000, 100000);
+    profile.views[VIEW_LIVE].items[0].value = 60 * MB;
+    evidence.failure.stack = stack_of(GARBAGE);
+    expect("unknown", "", "too few samples");
+    evidence.failure.stack = stack_of(LEAK);
+    expect("retention", "lookup", "Memo.java:12");
+}
+
 TEST(a_roomy_heap_is_churn_unless_a_site_is_filling_it) {
     evidence.heap = (struct heap_state){100000, 110 * MB, 0.45, 0.4};
     add(VIEW_ALLOC, GARBAGE, 900, 0, 100000);
@@ -158,6 +167,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(the_site_that_grew_is_the_culprit_beside_a_larger_flat_one, begin, end),
         cmocka_unit_test_setup_teardown(a_cache_that_turns_over_has_not_grown, begin, end),
         cmocka_unit_test_setup_teardown(too_little_evidence_is_unknown, begin, end),
+        cmocka_unit_test_setup_teardown(one_coarse_sample_counts_only_with_the_failing_allocation, begin, end),
         cmocka_unit_test_setup_teardown(a_roomy_heap_is_churn_unless_a_site_is_filling_it, begin, end),
         cmocka_unit_test_setup_teardown(a_concurrent_heap_full_of_garbage_is_churn, begin, end),
         cmocka_unit_test_setup_teardown(a_vanished_jvm_with_room_is_healthy, begin, end),
