@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures what the agent costs a healthy JVM, interleaved with no agent, JFR, and any peers whose libraries are given."""
+"""Measures what the agent costs a healthy JVM, interleaved with no agent, JFR, and any peers that are given."""
 
 import argparse
 import re

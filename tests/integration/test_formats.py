@@ -210,6 +210,7 @@ def test_sparkprofile_lists_nodes_children_first(cli, small, tmp_path):
 
 
 def test_mistakes_are_explained(cli, small):
+    assert "give it with --output" in cli("convert", small, "-o", "a.html", status=2).stderr
     assert "one of: flat" in cli("convert", small, "--output", "a.xyz", status=2).stderr
     assert "regular expression" in cli("convert", small, "-o", "flat", "--regex", "--thread", "a[", status=1).stderr
     assert "No space left" in cli("convert", small, "-o", "flat", "--output", "/dev/full", status=1).stderr
