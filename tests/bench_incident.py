@@ -7,7 +7,7 @@ import tempfile
 import time
 
 from harness import tools
-from harness.jvm import Jvm, facts, wait_for
+from harness.jvm import Jvm, wait_for
 from harness.standins import HttpStore
 
 PLATFORMS = [("Serial", 17), ("Parallel", 17), ("G1", 17), ("Shenandoah", 17), ("ZGC", 17), ("GenZGC", 25)]
@@ -15,18 +15,16 @@ ROUNDS = 3
 
 
 def time_reports(collector, release):
-    """Seconds from the first moment at 90% GC to the partial artifact, and from SIGKILL to the final one."""
+    """Seconds from launching a JVM that thrashes at once to the partial artifact, and from SIGKILL to the final one."""
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(HttpStore().start()) as store:
-        launched = time.monotonic()  # before the JVM's own clock starts, so the delay is overstated
+        launched = time.monotonic()
         with Jvm(
             scratch, "Patient explicit-gc", collector=collector, release=release, settings={"upload.url": store.url}
         ) as jvm:
-            points = facts(wait_for(lambda: store.stored(partial=True), "the partial artifact")[0])["gc"]["timeline"]
+            wait_for(lambda: store.stored(partial=True), "the partial artifact")
             killed = time.monotonic()
             jvm.kill()
-    first = next((i for i, point in enumerate(points) if point["gc_percent"] >= 90), 0)
-    began = launched + (points[first - 1]["at_ms"] / 1000 if first else 0)
-    return store.requests[0].time - began, store.requests[-1].time - killed
+    return store.requests[0].time - launched, store.requests[-1].time - killed
 
 
 def estimate_errors(collector, release, counters):

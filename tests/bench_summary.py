@@ -22,7 +22,7 @@ def upload(minio, job, number):
         "job": job,
         "worker": str(number),
     }
-    minio.put(key, forge.pack({**SAMPLE, "incident.json": json.dumps(facts, separators=(",", ":")).encode()}))
+    minio.put(key, forge.pack({**SAMPLE, "incident.json": json.dumps(facts, separators=(",", ":")).encode()}, level=1))
 
 
 def main():

@@ -72,6 +72,12 @@ void buffer_add_varint(struct buffer *buffer, uint64_t value) {
     buffer_add_byte(buffer, (int)value);
 }
 
+void buffer_put_padded_varint(struct buffer *buffer, size_t offset, size_t value) {
+    for (size_t i = 0; i < BUFFER_PADDED_VARINT_BYTES; i++, value >>= 7) {
+        buffer->data[offset + i] = (char)((value & 0x7F) | (i + 1 < BUFFER_PADDED_VARINT_BYTES ? 0x80 : 0));
+    }
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...) {
     enum { GUESS = 128 };
     size_t start = buffer->size;

@@ -24,6 +24,9 @@ void buffer_add_byte(struct buffer *buffer, int byte);
 void buffer_add_integer(struct buffer *buffer, int64_t value);
 /* Seven bits a byte, lowest first, as protobuf and JFR have it. */
 void buffer_add_varint(struct buffer *buffer, uint64_t value);
+/* The same in a fixed width, for a length that is filled in afterwards. */
+enum { BUFFER_PADDED_VARINT_BYTES = 5 };
+void buffer_put_padded_varint(struct buffer *buffer, size_t offset, size_t value);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 
 /* Users' text, made safe for a terminal line. */

@@ -65,7 +65,8 @@ int rendering_parse(struct rendering *rendering, const struct arguments *argumen
     const char *path = command_value(arguments, "output");
     rendering->path = path ? path : "-";
     rendering->format = name ? format_named(name) : format_for_path(rendering->path);
-    if (!rendering->format && name && format_for_path(name)) return command_misused("%s is a file, not a format; give it with --output", name);
+    if (!rendering->format && name && format_for_path(name))
+        return command_misused("%s is a file, not a format; give it with --output", name);
     if (!rendering->format)
         return name ? refuse_format("there is no format", name)
                     : refuse_format("no format goes with the output", rendering->path);

@@ -7,7 +7,7 @@
 
 #define EVENT "jdk.jfr.Event"
 #define ANNOTATION "java.lang.annotation.Annotation"
-enum { SIZE_BYTES = 5, UTF8_ENCODING = 3, MOST_FIELDS = 10 };
+enum { UTF8_ENCODING = 3, MOST_FIELDS = 10 };
 enum shape { INLINE, POOLED, LIST };
 
 struct field {
@@ -113,16 +113,13 @@ static const struct type {
 
 size_t jfr_begin(struct buffer *out, enum jfr_type type) {
     size_t start = out->size;
-    buffer_extend(out, SIZE_BYTES);
+    buffer_extend(out, BUFFER_PADDED_VARINT_BYTES);
     buffer_add_varint(out, type);
     return start;
 }
 
-/* A varint padded to a fixed width. */
 void jfr_end(struct buffer *out, size_t start) {
-    size_t size = out->size - start;
-    for (size_t i = 0; i < SIZE_BYTES; i++, size >>= 7)
-        out->data[start + i] = (char)((size & 0x7F) | (i + 1 < SIZE_BYTES ? 0x80 : 0));
+    buffer_put_padded_varint(out, start, out->size - start);
 }
 
 void jfr_add_string(struct buffer *out, const char *text) {

@@ -58,10 +58,9 @@ void page_add_rows(struct output *out, const char *id, const struct rows *rows, 
     buffer_printf(text, "\",\"rows\":[%zu", rows->rows.count);
     for (size_t n = 0; n < rows->rows.count; n++) {
         const struct row *row = &rows->rows.items[n];
-        uint32_t shared = n ? rows_shared(row - 1, row) : 0;
-        add_number(text, shared);
-        add_number(text, row->length - shared);
-        for (uint32_t i = shared; i < row->length; i++) add_number(text, row->labels[i]);
+        add_number(text, row->shared);
+        add_number(text, row->length - row->shared);
+        for (uint32_t i = row->shared; i < row->length; i++) add_number(text, row->labels[i]);
         add_number(text, in_bytes ? row->bytes : row->samples);
         if (has_baseline) add_number(text, row->baseline_bytes);
         output_pump(out);

@@ -82,11 +82,13 @@ static void add_row(struct builder *builder, const struct sample *sample, bool i
 }
 
 static size_t pool_size(const struct profile *profile, const sample_array *samples) {
+    enum { MOST_OTHER_LABELS = 3 };
+    if (!samples) return 0;
+    uint32_t *depths = memory_new(profile->nodes.count, sizeof *depths);
+    for (size_t i = 1; i < profile->nodes.count; i++) depths[i] = depths[profile->nodes.items[i].caller] + 1;
     size_t size = 0;
-    for (size_t i = 0; samples && i < samples->count; i++) {
-        size += 3;
-        for (uint32_t stack = samples->items[i].stack; stack; stack = profile_caller(profile, stack)) size++;
-    }
+    for (size_t i = 0; i < samples->count; i++) size += depths[samples->items[i].stack] + MOST_OTHER_LABELS;
+    free(depths);
     return size;
 }
 
@@ -117,27 +119,47 @@ static void rank_labels(struct rows *rows, size_t pool_used) {
     free(ranks);
 }
 
-uint32_t rows_shared(const struct row *a, const struct row *b) {
-    uint32_t shared = 0;
-    while (shared < a->length && shared < b->length && a->labels[shared] == b->labels[shared]) shared++;
-    return shared;
+/* Knowing how much each run's next row shares with the last one put out settles most comparisons without reading a
+ * label, and lets the rest skip what is shared. Stacks share long prefixes, which makes qsort slow. */
+static void merge_runs(struct row *a, const struct row *a_end, struct row *b, const struct row *b_end,
+                       struct row *out) {
+    while (a < a_end && b < b_end) {
+        bool takes_a = a->shared > b->shared;
+        uint32_t shared = MIN(a->shared, b->shared);
+        if (a->shared == b->shared) {
+            while (shared < a->length && shared < b->length && a->labels[shared] == b->labels[shared]) shared++;
+            takes_a = shared == a->length || (shared < b->length && a->labels[shared] < b->labels[shared]);
+        }
+        *out++ = takes_a ? *a++ : *b++;
+        (takes_a ? b : a)->shared = shared;
+    }
+    while (a < a_end) *out++ = *a++;
+    while (b < b_end) *out++ = *b++;
 }
 
-static int by_labels(const void *left, const void *right) {
-    const struct row *a = left;
-    const struct row *b = right;
-    uint32_t shared = rows_shared(a, b);
-    return shared < MIN(a->length, b->length) ? COMPARE(a->labels[shared], b->labels[shared])
-                                              : COMPARE(a->length, b->length);
+/* Also sets each row's `shared`. */
+static void sort_rows(struct rows *rows) {
+    size_t count = rows->rows.count;
+    struct row *spare = memory_new(count, sizeof *spare);
+    for (size_t run = 1; run < count; run *= 2) {
+        struct row *from = rows->rows.items;
+        for (size_t start = 0; start < count; start += 2 * run) {
+            struct row *middle = from + MIN(start + run, count);
+            merge_runs(from + start, middle, middle, from + MIN(start + 2 * run, count), spare + start);
+        }
+        rows->rows.items = spare;
+        rows->rows.capacity = count;
+        spare = from;
+    }
+    free(spare);
 }
 
 static void merge_rows(struct rows *rows) {
-    ARRAY_SORT(rows->rows, by_labels);
     size_t kept = 0;
     for (size_t i = 0; i < rows->rows.count; i++) {
         struct row row = rows->rows.items[i];
-        struct row *last = kept ? &rows->rows.items[kept - 1] : NULL;
-        if (last && by_labels(last, &row) == 0) {
+        if (kept && row.shared == row.length) {
+            struct row *last = &rows->rows.items[kept - 1];
             last->bytes = profile_sum(last->bytes, row.bytes);
             last->baseline_bytes = profile_sum(last->baseline_bytes, row.baseline_bytes);
         } else {
@@ -174,6 +196,7 @@ void rows_build(struct rows *rows, const struct row_source *source, const struct
     for (size_t i = 0; source->baseline && i < source->baseline->count; i++)
         add_row(&builder, &source->baseline->items[i], true);
     if (rows->labels.count) rank_labels(rows, builder.used);
+    sort_rows(rows);
     merge_rows(rows);
     share_samples(rows);
     map_free(&builder.label_numbers);
@@ -204,7 +227,7 @@ branch_array rows_children(const struct rows *rows, struct branch parent, const 
     for (size_t i = parent.first; i < parent.end; i++) {
         const struct row *row = &rows->rows.items[i];
         if (row->length <= parent.depth) continue;
-        if (!children.count || row[-1].labels[parent.depth] != row->labels[parent.depth])
+        if (!children.count || row->shared <= parent.depth)
             ARRAY_PUSH(children, (struct branch){.first = i, .depth = parent.depth + 1});
         struct branch *child = &children.items[children.count - 1];
         child->end = i + 1;

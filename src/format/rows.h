@@ -15,6 +15,7 @@ struct row_label {
 struct row {
     uint32_t *labels; /* from the root */
     uint32_t length;
+    uint32_t shared; /* labels in common with the row before */
     int64_t bytes, baseline_bytes;
     /* Samples differ in weight, so a count of them would mislead. This is the row's share of the bytes, scaled so that
      * all rows add up to the number of samples taken. */
@@ -41,8 +42,6 @@ void rows_build(struct rows *rows, const struct row_source *source, const struct
 /* Of the chosen view. */
 void rows_of_incident(struct rows *rows, const struct incident *incident, const struct render_options *options);
 void rows_free(struct rows *rows);
-/* How many labels two rows share from the root. */
-uint32_t rows_shared(const struct row *a, const struct row *b);
 
 static inline int64_t row_value(const struct row *row, const struct render_options *options) {
     return options->in_bytes ? row->bytes : row->samples;

@@ -101,7 +101,7 @@ struct json_writer {
     struct forest forest;
     struct buffer text;
     struct gzip_writer gzip;
-    char **quoted; /* the profile's strings, as they are needed */
+    struct buffer *names; /* each label's two JSON fields, once it has been needed */
 };
 
 static void add_quoted(struct buffer *out, const char *text) {
@@ -110,13 +110,16 @@ static void add_quoted(struct buffer *out, const char *text) {
     json_decref(value);
 }
 
-static void add_string(struct json_writer *writer, uint32_t id) {
-    if (!writer->quoted[id]) {
-        struct buffer quoted = {0};
-        add_quoted(&quoted, profile_text(writer->forest.profile, id));
-        writer->quoted[id] = buffer_take(&quoted);
+static void add_names(struct json_writer *writer, const struct branch *branch) {
+    const struct forest *forest = &writer->forest;
+    struct buffer *names = &writer->names[branch_label(&forest->rows, branch) - forest->rows.labels.items];
+    if (!names->size) {
+        buffer_add_text(names, "\"className\":");
+        add_quoted(names, profile_text(forest->profile, frame_of(forest, branch)->class_name));
+        buffer_add_text(names, ",\"methodName\":");
+        add_quoted(names, profile_text(forest->profile, frame_of(forest, branch)->method));
     }
-    buffer_add_text(&writer->text, writer->quoted[id]);
+    buffer_add(&writer->text, names->data, names->size);
 }
 
 /* The rest of a node, after its names. */
@@ -126,11 +129,8 @@ static void add_json_node(struct json_writer *writer, struct branch branch) {
     buffer_add_integer(&writer->text, branch.total);
     branch_array children = children_of(&writer->forest, branch);
     for (size_t i = 0; i < children.count; i++) {
-        const struct frame *frame = frame_of(&writer->forest, &children.items[i]);
-        buffer_add_text(&writer->text, i ? ",{\"className\":" : ",\"children\":[{\"className\":");
-        add_string(writer, frame->class_name);
-        buffer_add_text(&writer->text, ",\"methodName\":");
-        add_string(writer, frame->method);
+        buffer_add_text(&writer->text, i ? ",{" : ",\"children\":[{");
+        add_names(writer, &children.items[i]);
         add_json_node(writer, children.items[i]);
     }
     buffer_add_text(&writer->text, children.count ? "]}" : "}");
@@ -142,8 +142,9 @@ static void add_json_node(struct json_writer *writer, struct branch branch) {
 }
 
 void spark_write_json(struct output *out, const struct incident *incident, const struct render_options *options) {
-    struct json_writer writer = {.quoted = memory_new(incident->profile.strings.count, sizeof(char *))};
+    struct json_writer writer = {0};
     branch_array groups = plant(&writer.forest, out, incident, options, false);
+    writer.names = memory_new(writer.forest.rows.labels.count, sizeof *writer.names);
     gzip_begin(&writer.gzip, true);
     buffer_add_text(&writer.text, "{\"threads\":[");
     for (size_t i = 0; i < groups.count; i++) {
@@ -160,34 +161,19 @@ void spark_write_json(struct output *out, const struct incident *incident, const
     buffer_add_text(&writer.text, "]}\n");
     gzip_add(&writer.gzip, &out->buffer, &writer.text);
     gzip_end(&writer.gzip, &out->buffer);
-    for (size_t i = 0; i < incident->profile.strings.count; i++) free(writer.quoted[i]);
-    free((void *)writer.quoted);
+    for (size_t i = 0; i < writer.forest.rows.labels.count; i++) buffer_free(&writer.names[i]);
+    free(writer.names);
     free(groups.items);
     buffer_free(&writer.text);
     rows_free(&writer.forest.rows);
 }
 
-/* A thread's length comes before it, so it is walked twice: to measure, then to write. */
-struct pass {
-    bool is_writing;
-    size_t size;
-    int32_t nodes;
-};
-
-static void emit(const struct forest *forest, struct pass *pass, const Spark__ThreadNode *piece) {
-    size_t size = spark__thread_node__get_packed_size(piece);
-    pass->size += size;
-    if (!pass->is_writing) return;
-    spark__thread_node__pack(piece, (uint8_t *)buffer_extend(&forest->out->buffer, size));
-    output_pump(forest->out);
-}
-
 /* Children first. Returns the node's place in its thread's list. */
 // NOLINTNEXTLINE(misc-no-recursion): a stack has at most PROFILE_MOST_FRAMES frames.
-static int32_t emit_node(const struct forest *forest, struct pass *pass, struct branch branch) {
+static int32_t emit_node(const struct forest *forest, int32_t *count, struct branch branch) {
     branch_array children = children_of(forest, branch);
     int32_t *places = memory_new(children.count, sizeof *places);
-    for (size_t i = 0; i < children.count; i++) places[i] = emit_node(forest, pass, children.items[i]);
+    for (size_t i = 0; i < children.count; i++) places[i] = emit_node(forest, count, children.items[i]);
     double time = (double)branch.total;
     Spark__ThreadNode piece = SPARK__THREAD_NODE__INIT;
     Spark__StackTraceNode node = SPARK__STACK_TRACE_NODE__INIT;
@@ -212,10 +198,11 @@ static int32_t emit_node(const struct forest *forest, struct pass *pass, struct 
         piece.n_children = 1;
         piece.children = nodes;
     }
-    emit(forest, pass, &piece);
+    size_t size = spark__thread_node__get_packed_size(&piece);
+    spark__thread_node__pack(&piece, (uint8_t *)buffer_extend(&forest->out->buffer, size));
     free(places);
     free(children.items);
-    return pass->nodes++;
+    return (*count)++;
 }
 
 static void write_metadata(struct buffer *out, const struct forest *forest) {
@@ -242,11 +229,12 @@ void spark_write_profile(struct output *out, const struct incident *incident, co
     branch_array groups = plant(&forest, out, incident, options, true);
     write_metadata(&out->buffer, &forest);
     for (size_t i = 0; i < groups.count; i++) {
-        struct pass measure = {0};
-        emit_node(&forest, &measure, groups.items[i]);
         buffer_add_byte(&out->buffer, THREADS_FIELD_TAG);
-        buffer_add_varint(&out->buffer, measure.size);
-        emit_node(&forest, &(struct pass){.is_writing = true}, groups.items[i]);
+        size_t start = out->buffer.size;
+        buffer_extend(&out->buffer, BUFFER_PADDED_VARINT_BYTES);
+        emit_node(&forest, &(int32_t){0}, groups.items[i]);
+        buffer_put_padded_varint(&out->buffer, start, out->buffer.size - start - BUFFER_PADDED_VARINT_BYTES);
+        output_pump(out);
     }
     free(groups.items);
     rows_free(&forest.rows);

@@ -52,6 +52,11 @@ uint32_t profile_add_frame(struct profile *profile, struct frame frame) {
 }
 
 uint32_t profile_add_node(struct profile *profile, uint32_t caller, uint32_t frame) {
+    /* Most nodes are made straight after their caller. Those are found by position, and kept out of the map, which is
+     * then a tenth of the size. */
+    size_t next = (size_t)caller + 1;
+    if (next == profile->nodes.count) ARRAY_PUSH(profile->nodes, (struct node){caller, frame});
+    if (profile->nodes.items[next].caller == caller && profile->nodes.items[next].frame == frame) return (uint32_t)next;
     uint32_t *id = map_at(&profile->node_ids, (uint64_t)caller << 32 | frame);
     if (!*id) {
         *id = (uint32_t)profile->nodes.count;
