@@ -48,7 +48,7 @@ def main():
             for name in FORMATS:
                 command = ["convert", artifact, "--total", "--format", name, "--output", "/dev/null"]
                 results[name, size] = min(
-                    measure.run_cli(scratch, *command)[:2] for _ in range(3 if size == SIZES[0] else 1)
+                    measure.run_cli(scratch, *command)[:2] for _ in range(2)
                 )
             if size == SIZES[0]:
                 page = Path(scratch) / "page.html"

@@ -83,7 +83,7 @@ static void add_row(struct builder *builder, const struct sample *sample, bool i
 
 static size_t pool_size(const struct profile *profile, const sample_array *samples) {
     enum { MOST_OTHER_LABELS = 3 };
-    if (!samples) return 0;
+
     uint32_t *depths = memory_new(profile->nodes.count, sizeof *depths);
     for (size_t i = 1; i < profile->nodes.count; i++) depths[i] = depths[profile->nodes.items[i].caller] + 1;
     size_t size = 0;
@@ -185,8 +185,8 @@ void rows_build(struct rows *rows, const struct row_source *source, const struct
     const struct profile *profile = source->profile;
     struct sample total = samples_total(source->samples);
     *rows = (struct rows){.bytes = total.value, .samples = total.count};
-    rows->pool =
-        memory_new(pool_size(profile, source->samples) + pool_size(profile, source->baseline), sizeof *rows->pool);
+    size_t baseline_size = source->baseline ? pool_size(profile, source->baseline) : 0;
+    rows->pool = memory_new(pool_size(profile, source->samples) + baseline_size, sizeof *rows->pool);
     struct builder builder = {.rows = rows,
                               .source = source,
                               .options = options,
