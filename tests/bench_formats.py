@@ -47,9 +47,7 @@ def main():
             artifact = forge.save(scratch, samples=make_samples(size))
             for name in FORMATS:
                 command = ["convert", artifact, "--total", "--format", name, "--output", "/dev/null"]
-                results[name, size] = min(
-                    measure.run_cli(scratch, *command)[:2] for _ in range(2)
-                )
+                results[name, size] = min(measure.run_cli(scratch, *command)[:2] for _ in range(2))
             if size == SIZES[0]:
                 page = Path(scratch) / "page.html"
                 measure.run_cli(scratch, "open", artifact, "--no-browser", "--output", page)

@@ -55,8 +55,9 @@ def own_megabytes(jvm):
     return (kilobytes + int(re.search(r"Anonymous: +(\d+)", rollup)[1])) / 1024
 
 
-def read_cost(log):
-    agent, companion, process, pauses, callbacks = map(float, COST_LINE.search(log).groups())
+def read_cost(scratch):
+    (path,) = scratch.glob("*/companion.log")
+    agent, companion, process, pauses, callbacks = map(float, COST_LINE.findall(path.read_text())[-1])
     return {
         "cpu": 100 * (agent + companion) / process,
         "ms": agent + companion,
@@ -74,7 +75,7 @@ def run_once(scratch, name, flags, seconds, is_ours):
             result["memory"] = own_megabytes(jvm)
         jvm.finish()
         assert not jvm.incidents(), f"{name} had an incident"
-        return {**result, **(read_cost(jvm.log) if is_ours else {})}
+        return {**result, **(read_cost(scratch) if is_ours else {})}
 
 
 def relative(runs, baseline):
@@ -111,7 +112,7 @@ def measure_workload(scratch, name, flags, options):
 def measure_spark(scratch, flags):
     status, _ = spark.run_job(scratch, "Healthy", flags["thrashcam"][0])
     assert status == 0
-    cost = read_cost(next(scratch.glob("spark-home/work/*/0/stderr")).read_text())
+    cost = read_cost(scratch)
     print(f"| spark | {cost['cpu']:.2f}% | {cost['callback']:.1f} |" + " |" * len(flags), flush=True)
 
 

@@ -259,11 +259,12 @@ bool companion_run(struct error *error) {
     for (int64_t wait_ns = 0; process_wait(wait_ns) && !(companion.tape->state.ending & TAPE_ENDING_VM_DEATH);)
         wait_ns = attend(&companion);
     see_off(&companion, launcher);
-    cost_log(companion.tape);
+
     struct error unusable;
-    bool has_more_to_say = courier_has_work() || sidelines_are_busy();
+    bool has_more_to_say = courier_has_work() || sidelines_are_busy() || config->log.level == LOG_DEBUG;
     process_log_to(has_more_to_say && spool_check(&companion.spool, false, &unusable) ? companion.spool.directory
                                                                                       : NULL);
+    cost_log(companion.tape);
     int64_t deadline_ns = clock_now_ns() + config->upload.exit_timeout_ns;
     courier_finish(deadline_ns);
     sidelines_finish(deadline_ns);
