@@ -134,7 +134,7 @@ struct tape_state {
     _Atomic uint32_t sampler;
     _Atomic int64_t interval_bytes;
     _Atomic uint32_t lost_stacks, lost_live;
-    _Atomic int64_t sampling_cpu_ns, threads_cpu_ns, process_cpu_ns, callback_ns, probe_count;
+    _Atomic int64_t sampling_cpu_ns, threads_cpu_ns, process_cpu_ns, callback_ns;
 
     _Atomic uint32_t incidents_opened, incidents_closed;
     _Atomic int64_t evidence_ns; /* when thread stacks and the histogram were last completed */

@@ -70,6 +70,17 @@ bool files_make_parents(const char *path, mode_t mode, struct error *error) {
     return ok;
 }
 
+void files_remove_empty_parent(const char *path) {
+    char *directory = memory_format("%.*s", (int)(text_after_last(path, '/') - path), path);
+    rmdir(directory);
+    free(directory);
+}
+
+const char *files_temporary_directory(void) {
+    const char *directory = getenv("TMPDIR");
+    return directory && *directory ? directory : "/tmp";
+}
+
 bool files_is_temporary(const char *name) {
     return text_starts_with(name, TEMPORARY_PREFIX);
 }

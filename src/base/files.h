@@ -17,6 +17,10 @@ MUST_USE bool files_make_parents(const char *path, mode_t mode, struct error *er
  * that descriptor. */
 MUST_USE bool files_commit(const char *path, const struct buffer *contents, mode_t mode, int *locked_fd,
                            struct error *error);
+/* Removes the directory that held `path`, if it is now empty. */
+void files_remove_empty_parent(const char *path);
+/* TMPDIR, or /tmp. */
+const char *files_temporary_directory(void);
 /* Whether a name is that of a commit in progress, or of one whose writer died. */
 bool files_is_temporary(const char *name);
 

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "cli/load.h"
 #include "cli/rendering.h"
 #include "cli/terminal.h"
@@ -12,8 +13,7 @@
 #define SUFFIX ".html"
 
 static char *new_temporary_page(struct error *error) {
-    const char *base = getenv("TMPDIR");
-    char *path = memory_format("%s/thrashcam-XXXXXX" SUFFIX, base && *base ? base : "/tmp");
+    char *path = memory_format("%s/thrashcam-XXXXXX" SUFFIX, files_temporary_directory());
     int fd = mkstemps(path, (int)strlen(SUFFIX));
     if (fd >= 0) {
         close(fd);

@@ -22,8 +22,7 @@
 enum { OUTPUT_LIMIT_BYTES = 1 << 20, OPEN_DIRECTORIES = 8 };
 
 static char *new_scratch(struct error *error) {
-    const char *base = getenv("TMPDIR");
-    char *path = memory_format("%s/thrashcam-doctor-XXXXXX", base && *base ? base : "/tmp");
+    char *path = memory_format("%s/thrashcam-doctor-XXXXXX", files_temporary_directory());
     if (mkdtemp(path)) return path;
     error_format_errno(error, "cannot make a scratch directory; set TMPDIR to a writable one");
     error->kind = ERROR_FAILED;

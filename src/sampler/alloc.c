@@ -76,7 +76,6 @@ static void steer(int64_t now_ns) {
     int64_t change = choice.interval_bytes - alloc.interval_bytes;
     if (MAX(change, -change) > alloc.interval_bytes / 8) set_interval(choice.interval_bytes);
     alloc.jvm->tape->state.sampling_cpu_ns += facts.cost_ns;
-    alloc.jvm->tape->state.probe_count += facts.probes;
     alloc.is_steering = false;
 }
 

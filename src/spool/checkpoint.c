@@ -9,12 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static void remove_job_directory(const char *path) {
-    char *directory = memory_format("%.*s", (int)(text_after_last(path, '/') - path), path);
-    rmdir(directory);
-    free(directory);
-}
-
 bool checkpoint_write(struct checkpoint *checkpoint, const struct spool *spool, const char *key,
                       const struct buffer *data, struct error *error) {
     struct checkpoint next = {
@@ -37,7 +31,7 @@ void checkpoint_delete(struct checkpoint *checkpoint) {
     if (!checkpoint->path) return;
     unlink(checkpoint->path);
     close(checkpoint->fd);
-    remove_job_directory(checkpoint->path);
+    files_remove_empty_parent(checkpoint->path);
     free(checkpoint->path);
     *checkpoint = (struct checkpoint){0};
 }
@@ -71,7 +65,7 @@ static void recover(const char *destination, const char *key, const char *path, 
         is_moved = files_make_parents(queued, 0777, &error) && rename(path, queued) == 0;
     }
     close(fd);
-    remove_job_directory(path);
+    files_remove_empty_parent(path);
     if (is_moved && recovery->recovered) recovery->recovered(destination, key, queued, recovery->context);
     free(queued);
     free(kept);

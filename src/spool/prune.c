@@ -1,6 +1,7 @@
 #include "spool/prune.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -56,9 +57,7 @@ static bool delete_file(const struct file *file) {
     if (fd < 0) return false;
     bool ok = unlink(file->path) == 0;
     close(fd);
-    char *directory = memory_format("%.*s", (int)(text_after_last(file->path, '/') - file->path), file->path);
-    rmdir(directory);
-    free(directory);
+    files_remove_empty_parent(file->path);
     return ok;
 }
 

@@ -28,8 +28,9 @@ static int parse(const void *data, size_t size) {
 
 static void check_same(const void *data, size_t size) {
     assert_int_equal(parse(CLEAN, strlen(CLEAN)), 0);
-    expected = config;
+    memcpy(&expected, &config, sizeof config);
     if (parse(data, size)) fail_msg("%s", said);
+    assert_memory_equal(&config, &expected, sizeof config);
     assert_near(config.trigger.gc_percent, 40, 0);
     assert_int_equal(config.trigger.window_ns, SECONDS(90));
     assert_int_equal(config.spool.max_size_bytes, 64 * MB);
