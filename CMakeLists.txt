@@ -16,11 +16,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_definitions(_GNU_SOURCE THRASHCAM_VERSION="${PROJECT_VERSION}")
-add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong)
+# Frame pointers, so that a profiler can see what the agent costs.
+add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong -fno-omit-frame-pointer)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed -Wl,-z,relro)
 include_directories(src include)
 if(THRASHCAM_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""Measures what the agent costs a healthy JVM, interleaved with no agent, JFR, and any peers that are given."""
+"""Measures what the agent costs a healthy JVM, interleaved with no agent, an empty one, JFR, and any peers given."""
 
 import argparse
+import contextlib
 import re
 import statistics
 import subprocess
@@ -10,146 +11,201 @@ import time
 import zipfile
 from pathlib import Path
 
-from harness import spark, tools
-from harness.jvm import Jvm
+from harness import costs, spark, tools
+from harness.jvm import Jvm, marked_processes
 
-# The program, with {} for its seconds; the heap; and the least JDK.
+# The program, with {} for its seconds; the heap; and the JDK, if not the default.
 WORKLOADS = {
-    "depth-5": ("Load allocate {} 5 1", "256m", 11),
-    "depth-60": ("Load allocate {} 60 1", "256m", 11),
-    "depth-5-4g": ("Load allocate {} 5 1", "4g", 11),
-    "depth-60-4g": ("Load allocate {} 60 1", "4g", 11),
-    "64-threads": ("Load allocate {} 20 64", "1g", 11),
+    "depth-5": ("Load allocate {} 5 1", "256m", None),
+    "depth-60": ("Load allocate {} 60 1", "256m", None),
+    "depth-5-4g": ("Load allocate {} 5 1", "4g", None),
+    "depth-60-4g": ("Load allocate {} 60 1", "4g", None),
+    "64-threads": ("Load allocate {} 20 64", "1g", None),
     "virtual-threads": ("Load virtual {}", "1g", 21),
-    "classes": ("Load classes {}", "256m", 11),
+    "classes": ("Load classes {}", "256m", None),
     "javac": ("Load javac {} java.base", "2g", 21),
-    "idle": ("Load idle {}", "256m", 11),
+    "spark": None,
 }
-COST_LINE = re.compile(
-    r"cost: agent ([\d.]+) ms, companion ([\d.]+) ms, JVM ([\d.]+) ms; (\d+) pauses, callbacks ([\d.]+) ms"
-)
 # Two-sided 95% points of Student's t, by degrees of freedom.
 T_POINTS = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 20: 2.09}
+OURS = f"-agentpath:{tools.AGENT}=log.level=debug"
 
 
-def tool_flags(options):
+def tool_flags(options, scratch):
     flags = {
         "none": [],
-        "thrashcam": [f"-agentpath:{tools.AGENT}=log.level=debug"],
+        "thrashcam": [OURS],
+        "empty agent": [f"-agentpath:{tools.native_library('empty_agent', scratch)}"],
         "JFR": ["-XX:StartFlightRecording"],
     }
     if options.async_profiler:
-        flags["async-profiler"] = [
-            f"-agentpath:{options.async_profiler.resolve()}=start,event=alloc,live,file=profile.collapsed"
-        ]
+        library = options.async_profiler.resolve()
+        flags["async-profiler"] = [f"-agentpath:{library}=start,event=alloc,live,file=profile.collapsed"]
     if options.jvmquake:
         flags["jvmquake"] = [f"-agentpath:{options.jvmquake.resolve()}"]
     return flags
 
 
-def own_megabytes(jvm):
-    """The tape, the agent's library, and the companion's private memory. The index of stacks is not told apart."""
-    smaps = Path(f"/proc/{jvm.process.pid}/smaps").read_text()
-    kilobytes = sum(map(int, re.findall(r"(?:thrashcam-tape|libthrashcam\.so).*\n(?:.*\n)+?Rss: +(\d+)", smaps)))
-    rollup = Path(f"/proc/{jvm.wait_for_companion()}/smaps_rollup").read_text()
-    return (kilobytes + int(re.search(r"Anonymous: +(\d+)", rollup)[1])) / 1024
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def read_cost(scratch):
-    (path,) = scratch.glob("*/companion.log")
-    agent, companion, process, pauses, callbacks = map(float, COST_LINE.findall(path.read_text())[-1])
-    return {
-        "cpu": 100 * (agent + companion) / process,
-        "ms": agent + companion,
-        "callback": 1000 * callbacks / max(pauses, 1),
-    }
+def print_heading(*titles):
+    print(f"\n| {' | '.join(titles)} |\n|" + " --- |" * len(titles), flush=True)
 
 
-def run_once(scratch, name, flags, seconds, is_ours):
-    program, heap, least_release = WORKLOADS[name]
-    release = tools.default_release() if least_release <= 11 else least_release
-    with Jvm(scratch, program.format(seconds), heap=heap, release=release, flags=flags, agent=None) as jvm:
+def megabytes_of(mark):
+    """Of the JVM that has a companion, if there is one just now."""
+    for pid, words in marked_processes(mark).items():
+        with contextlib.suppress(OSError, TypeError):
+            if words[1:2] == [b"companion"]:
+                return costs.own_megabytes(costs.status_kilobytes(pid, "PPid"), pid)
+    return 0
+
+
+def run_spark(scratch, flags, prefix):
+    sizes = []
+
+    def watch(driver, mark):
+        while prefix and driver.poll() is None:
+            sizes.append(megabytes_of(mark))
+            time.sleep(5)
+
+    status, log = spark.run_job(scratch, "Healthy", " ".join(flags), watch, prefix)
+    assert status == 0, log
+    return 1 / float(re.search(r"Job 0 finished.* took ([\d.]+) s", log)[1]), max(sizes, default=0)
+
+
+def run_program(scratch, name, flags, seconds, prefix):
+    program, heap, release = WORKLOADS[name]
+    if name == "javac":
+        with zipfile.ZipFile(tools.jdks()[release] / "lib/src.zip") as sources:
+            sources.extractall(scratch, [entry for entry in sources.namelist() if entry.startswith("java.base/")])
+    with Jvm(
+        scratch, program.format(seconds), heap=heap, release=release, flags=flags, agent=None, prefix=prefix
+    ) as jvm:
         time.sleep(seconds if name != "javac" else 0)  # polling for the result would take a share of the machine
-        result = {"rate": float(jvm.wait_for_line("ready ", timeout=600, gap=0.25).split()[1])}
-        if is_ours:
-            result["memory"] = own_megabytes(jvm)
+        rate = float(jvm.wait_for_line("ready ", timeout=600, gap=0.25).split()[1])
+        megabytes = megabytes_of(jvm.mark)
         jvm.finish()
-        assert not jvm.incidents(), f"{name} had an incident"
-        return {**result, **(read_cost(scratch) if is_ours else {})}
+        assert bool(jvm.incidents()) == ("trigger." in "".join(flags)), jvm.log
+    return rate, megabytes
 
 
-def relative(runs, baseline):
-    ratios = [run["rate"] / plain["rate"] for run, plain in zip(runs, baseline, strict=True) if plain["rate"]]
+def run_once(name, flags, seconds, library=None):
+    """With `library`, it runs under perf and accounts for that library's cost."""
+    with tempfile.TemporaryDirectory() as directory:
+        scratch = Path(directory)
+        prefix = costs.perf_prefix(scratch) if library else ()
+        if name == "spark":
+            rate, megabytes = run_spark(scratch, flags, prefix)
+        else:
+            rate, megabytes = run_program(scratch, name, flags, seconds, prefix)
+        result = {"rate": rate, "megabytes": megabytes, "perf": library and costs.perf_percents(scratch, library)}
+        return {**result, **(costs.own_account(scratch) if library == tools.AGENT.name else {})}
+
+
+def measure_cpu(flags, options):
+    print_heading("workload", "CPU by own account", "by perf", "the JVM's sampler, by perf", "µs a pause", "MB")
+    runs = [(name, name, [OURS]) for name in options.only or WORKLOADS]
+    runs.append(("depth-60, in a time box", "depth-60", [f"{OURS},trigger.max_pause=1ms,profile.duration=1h"]))
+    for title, name, words in runs:
+        run = run_once(name, words, options.cpu_seconds, tools.AGENT.name)
+        print_row(title, f"{run['percent']:.2f}%", *run["perf"], f"{run['callback_us']:.1f}", f"{run['megabytes']:.1f}")
+    if options.async_profiler:
+        run = run_once("depth-60", flags["async-profiler"], options.cpu_seconds, options.async_profiler.name)
+        print_row("depth-60, async-profiler", "", *run["perf"], "", "")
+
+
+def relative(rates, baseline):
+    ratios = [rate / plain for rate, plain in zip(rates, baseline, strict=True)]
     if len(ratios) < 2:
-        return f"{ratios[0]:.2f}" if ratios else ""
+        return f"{ratios[0]:.2f}"
     point = T_POINTS[max(degrees for degrees in T_POINTS if degrees < len(ratios))]
     return f"{statistics.mean(ratios):.2f} ± {point * statistics.stdev(ratios) / len(ratios) ** 0.5:.2f}"
 
 
-def measure_workload(scratch, name, flags, options):
-    if name == "javac":
-        with zipfile.ZipFile(tools.jdks()[WORKLOADS[name][2]] / "lib/src.zip") as sources:
-            sources.extractall(scratch, [entry for entry in sources.namelist() if entry.startswith("java.base/")])
-    runs = {tool: [] for tool in flags}
-    for turn in range(options.rounds):
-        order = list(flags)[turn % len(flags) :] + list(flags)[: turn % len(flags)]
-        for tool in order:
-            runs[tool].append(run_once(scratch, name, flags[tool], options.seconds, tool == "thrashcam"))
-    ours = {
-        key: statistics.median(run[key] for run in runs["thrashcam"]) for key in ("cpu", "ms", "callback", "memory")
-    }
-    cpu = f"{ours['ms']:.0f} ms in all" if name == "idle" else f"{ours['cpu']:.2f}%"
-    cells = [
-        name,
-        cpu,
-        f"{ours['callback']:.1f}",
-        f"{ours['memory']:.1f}",
-        *(relative(runs[tool], runs["none"]) for tool in list(flags)[1:]),
-    ]
-    print(f"| {' | '.join(cells)} |", flush=True)
+def measure_throughput(flags, options):
+    names = list(flags)
+    print_heading("workload", *names[1:])
+    for name in options.only or WORKLOADS:
+        rates = {tool: [] for tool in names}
+        for turn in range(options.rounds):
+            for tool in names[turn % len(names) :] + names[: turn % len(names)]:
+                rates[tool].append(run_once(name, flags[tool], options.seconds)["rate"])
+        print_row(name, *(relative(rates[tool], rates["none"]) for tool in names[1:]))
 
 
-def measure_spark(scratch, flags):
-    status, _ = spark.run_job(scratch, "Healthy", flags["thrashcam"][0])
-    assert status == 0
-    cost = read_cost(scratch)
-    print(f"| spark | {cost['cpu']:.2f}% | {cost['callback']:.1f} |" + " |" * len(flags), flush=True)
-
-
-def measure_start(scratch, flags):
+def measure_start(flags, _):
     times = {tool: [] for tool in flags}
-    for _ in range(21):
-        for tool, words in flags.items():
-            command = [tools.default_home() / "bin/java", "-Xmx256m", *words, "-cp", tools.classes(), "Probe", "idle"]
-            start = time.perf_counter()
-            subprocess.run(
-                command, cwd=scratch, env=tools.environment(scratch), input=b"", capture_output=True, check=True
-            )
-            times[tool].append(1000 * (time.perf_counter() - start))
-    print(
-        "\nMedian ms to start, exit and close stderr: "
-        + ", ".join(f"{tool} {statistics.median(values):.0f}" for tool, values in times.items())
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for _ in range(21):
+            for tool, words in flags.items():
+                command = [
+                    tools.default_home() / "bin/java",
+                    "-Xmx256m",
+                    *words,
+                    "-cp",
+                    tools.classes(),
+                    "Probe",
+                    "idle",
+                ]
+                start = time.perf_counter()
+                subprocess.run(
+                    command, cwd=scratch, env=tools.environment(scratch), input=b"", capture_output=True, check=True
+                )
+                times[tool].append(1000 * (time.perf_counter() - start))
+    print_heading("", *flags)
+    print_row("ms to start and exit", *(f"{statistics.median(values):.0f}" for values in times.values()))
+
+
+def measure_idle(_, options):
+    with tempfile.TemporaryDirectory() as scratch, Jvm(scratch, "Probe idle") as jvm:
+        pids = jvm.process.pid, jvm.wait_for_companion()
+        time.sleep(2)
+        before = costs.own_cpu_ns(*pids)
+        time.sleep(options.cpu_seconds)
+        print(f"\nAn idle JVM: {(costs.own_cpu_ns(*pids) - before) / options.cpu_seconds / 1e7:.4f}% of a core")
+
+
+def measure_classes(_, options):
+    """The JVM's own memory is given too, since JVMTI keeps some for each method that it is asked about."""
+    print_heading("classes loaded and unloaded", "thrashcam's MB", "the JVM's MB", "with no agent")
+    for count in (100_000, 200_000, 400_000):
+        sizes = []
+        for agent in (tools.AGENT, None):
+            flags = ["-XX:+AlwaysPreTouch", "-XX:MaxMetaspaceSize=64m"]
+            with (
+                tempfile.TemporaryDirectory() as scratch,
+                Jvm(scratch, f"Load unload {count}", flags=flags, agent=agent) as jvm,
+            ):
+                jvm.wait_for_line("ready ", timeout=600, gap=0.25)
+                sizes += [megabytes_of(jvm.mark)] if agent else []
+                sizes.append(costs.status_kilobytes(jvm.process.pid, "RssAnon") / 1024)
+        print_row(f"{count:,}", *(f"{size:.1f}" for size in sizes))
 
 
 def main():
-    everything = [*WORKLOADS, "spark", "start"]
+    parts = {
+        "cpu": measure_cpu,
+        "start": measure_start,
+        "idle": measure_idle,
+        "classes": measure_classes,
+        "throughput": measure_throughput,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--async-profiler", type=Path, metavar="LIBRARY")
     parser.add_argument("--jvmquake", type=Path, metavar="LIBRARY")
-    parser.add_argument("--only", action="append", choices=everything)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=int, default=20)
+    parser.add_argument("--part", action="append", choices=parts)
+    parser.add_argument("--only", action="append", choices=WORKLOADS)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=10, help="of each run for throughput")
+    parser.add_argument("--cpu-seconds", type=int, default=30, help="of each run under perf")
     options = parser.parse_args()
-    flags = tool_flags(options)
-    titles = ["workload", "thrashcam's CPU", "µs a pause", "MB", *(f"throughput: {tool}" for tool in list(flags)[1:])]
-    print(f"| {' | '.join(titles)} |\n|" + " --- |" * len(titles))
-    for name in options.only or everything:
-        with tempfile.TemporaryDirectory() as scratch:
-            if name in WORKLOADS:
-                measure_workload(Path(scratch), name, flags, options)
-            else:
-                (measure_spark if name == "spark" else measure_start)(Path(scratch), flags)
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = tool_flags(options, scratch)
+        for part in options.part or parts:
+            parts[part](flags, options)
 
 
 if __name__ == "__main__":

@@ -128,13 +128,14 @@ struct tape_origin {
 struct tape_state {
     _Atomic int64_t pause_since_ns; /* 0 outside a pause */
     _Atomic int64_t paused_ns;      /* in all */
+    _Atomic int64_t callback_ns;
     _Atomic uint32_t pause_count, point_count, sparse_point_count, recent_count, gc_call_count;
     _Atomic uint32_t live_extent;     /* no slot of `live` from here on has been used */
     _Atomic int64_t proven_before_ns; /* a live sample older than this has outlived a collection able to clear it */
     _Atomic uint32_t sampler;
     _Atomic int64_t interval_bytes;
     _Atomic uint32_t lost_stacks, lost_live;
-    _Atomic int64_t sampling_cpu_ns, threads_cpu_ns, process_cpu_ns, callback_ns;
+    _Atomic int64_t sampling_cpu_ns, threads_cpu_ns, process_cpu_ns;
 
     _Atomic uint32_t incidents_opened, incidents_closed;
     _Atomic int64_t evidence_ns; /* when thread stacks and the histogram were last completed */

@@ -72,6 +72,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     /* Only now, and not at load, so that an agent that needs the sampler to start never fails for want of it. */
     alloc_open(&agent.jvm, agent.config.sampling.overhead_percent / 100, agent.config.sampling.always_on);
     endings_watch_exit();
+    pauses_prepare();
     struct error error;
     if (service_start(jni, &error) && enable_events(&error) && watchdog_start(&error)) {
         log_rule();

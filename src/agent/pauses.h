@@ -4,5 +4,7 @@
 
 #include <jvmti.h>
 
+/* Before the callbacks are enabled: takes their page faults now rather than in a pause. */
+void pauses_prepare(void);
 void JNICALL pauses_on_start(jvmtiEnv *jvmti);
 void JNICALL pauses_on_finish(jvmtiEnv *jvmti);

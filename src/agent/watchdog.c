@@ -19,6 +19,8 @@
 #define BUSY_TICK_NS (250 * NS_PER_MS)
 #define ALERT_TICK_NS (100 * NS_PER_MS)
 #define BUSY_AFTER_PAUSE_NS (5 * NS_PER_S)
+#define BUSY_SHARE 0.1
+#define BUSY_FULLNESS 0.25F
 #define ALERT_SHARE 0.2
 #define FROZEN_NS (2 * NS_PER_S) /* oversleeping this much means that the whole process was stopped */
 #define PRESSURE_HYSTERESIS 0.1
@@ -111,9 +113,14 @@ static void watch_heap(struct detector_result result, int64_t now_ns) {
 
 static int64_t next_tick_ns(struct detector_result result, int64_t now_ns) {
     const struct executor *executor = &watchdog.executor;
-    int64_t tick_ns = now_ns - watchdog.vitals.last_pause_ns < BUSY_AFTER_PAUSE_NS ? BUSY_TICK_NS : IDLE_TICK_NS;
-    if (result.lost_share >= ALERT_SHARE || agent.tape->state.is_under_pressure)
-        tick_ns = tick_ns == IDLE_TICK_NS ? tick_ns : ALERT_TICK_NS;
+    const struct tape *tape = agent.tape;
+    int64_t tick_ns = IDLE_TICK_NS;
+    if (now_ns - watchdog.vitals.last_pause_ns < BUSY_AFTER_PAUSE_NS) {
+        bool is_at_ease = tape->origin.has_counters && !tape->origin.is_concurrent && result.lost_share < BUSY_SHARE &&
+                          tape_settled_heap(tape).fullness < BUSY_FULLNESS;
+        if (!is_at_ease) tick_ns = BUSY_TICK_NS;
+        if (result.lost_share >= ALERT_SHARE || tape->state.is_under_pressure) tick_ns = ALERT_TICK_NS;
+    }
     tick_ns = MIN(tick_ns, MAX(agent.config.trigger.window_ns / 4, ALERT_TICK_NS / 4));
     return executor->is_recording ? CLAMP(executor->end_ns - now_ns, 0, ALERT_TICK_NS) : tick_ns;
 }

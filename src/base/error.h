@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define MUST_USE __attribute__((warn_unused_result))
+#define HOT __attribute__((hot))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -59,7 +59,12 @@ static const char *find_field(const char *type, const char *field) {
     return NULL;
 }
 
-static const char *static_field(const char *type, const char *field) {
+ptrdiff_t hotspot_offset(const char *type, const char *field) {
+    const char *entry = find_field(type, field);
+    return entry ? (ptrdiff_t)number_at(entry, exported_number("gHotSpotVMStructEntryOffsetOffset")) : -1;
+}
+
+const void *hotspot_static(const char *type, const char *field) {
     return pointer_at(find_field(type, field), exported_number("gHotSpotVMStructEntryAddressOffset"));
 }
 
@@ -76,19 +81,19 @@ static size_t type_size(const char *type) {
 
 static void find_flags(void) {
     const char *type = type_size("JVMFlag") ? "JVMFlag" : "Flag";
-    const char *name = find_field(type, "_name");
-    const char *address = find_field(type, "_addr");
-    size_t offset_at = exported_number("gHotSpotVMStructEntryOffsetOffset");
-    flags.first = pointer_at(static_field(type, "flags"), 0);
+    ptrdiff_t name = hotspot_offset(type, "_name");
+    ptrdiff_t address = hotspot_offset(type, "_addr");
+    flags.first = pointer_at(hotspot_static(type, "flags"), 0);
     flags.stride = type_size(type);
-    flags.name_offset = number_at(name, offset_at);
-    flags.address_offset = number_at(address, offset_at);
-    if (name && address && flags.first && flags.stride) flags.count = number_at(static_field(type, "numFlags"), 0);
+    flags.name_offset = (size_t)name;
+    flags.address_offset = (size_t)address;
+    if (name >= 0 && address >= 0 && flags.first && flags.stride)
+        flags.count = number_at(hotspot_static(type, "numFlags"), 0);
 }
 
 static void find_counters(void) {
     static const uint8_t MAGIC[] = {0xCA, 0xFE, 0xC0, 0xC0};
-    const struct perf_prologue *prologue = (const void *)pointer_at(static_field("PerfMemory", "_prologue"), 0);
+    const struct perf_prologue *prologue = (const void *)pointer_at(hotspot_static("PerfMemory", "_prologue"), 0);
     if (prologue && memcmp(prologue->magic, MAGIC, sizeof MAGIC) == 0 && prologue->major_version == 2)
         counters = prologue;
 }

@@ -1,12 +1,16 @@
-/* What JVMTI does not offer, read from the tables that HotSpot exports for its own debuggers: flags and perf counters.
- * On another JVM every look-up gives NULL. Call hotspot_open once, at VMInit. The addresses stay valid until the
- * process ends, and may be read in any context. */
+/* What JVMTI does not offer, read from the tables that HotSpot exports for its own debuggers: flags, perf counters
+ * and the layout of its structures. On another JVM every look-up gives NULL. Call hotspot_open once, at VMInit. The
+ * addresses stay valid until the process ends, and may be read in any context. */
 #pragma once
 
 #include <jni.h>
+#include <stddef.h>
 
 void hotspot_open(JavaVM *vm);
 void *hotspot_symbol(const char *name);
+/* A field's offset in its C++ class, or -1. */
+ptrdiff_t hotspot_offset(const char *type, const char *field);
+const void *hotspot_static(const char *type, const char *field);
 const void *hotspot_flag(const char *name);
 /* An int64_t, or a string; NULL under -XX:-UsePerfData. */
 const void *hotspot_counter(const char *name);

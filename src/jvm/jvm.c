@@ -116,6 +116,14 @@ static jfieldID thread_field(JNIEnv *jni, const char *name, const char *signatur
     return field;
 }
 
+static ptrdiff_t find_env_offset(const struct jvm *jvm, JNIEnv *jni) {
+    enum { MOST_THREAD_BYTES = 16384 };
+    jthread self = NULL;
+    if (!jvm->thread_address || (*jvm->jvmti)->GetCurrentThread(jvm->jvmti, &self) != JVMTI_ERROR_NONE) return 0;
+    ptrdiff_t offset = (intptr_t)jni - (intptr_t)(*jni)->GetLongField(jni, self, jvm->thread_address);
+    return offset > 0 && offset < MOST_THREAD_BYTES ? offset : 0;
+}
+
 void jvm_describe(struct jvm *jvm, JNIEnv *jni) {
     struct tape_origin *origin = &jvm->tape->origin;
     hotspot_open(jvm->vm);
@@ -129,6 +137,8 @@ void jvm_describe(struct jvm *jvm, JNIEnv *jni) {
     copy_flags(origin);
     jvm->thread_name = thread_field(jni, "name", "Ljava/lang/String;");
     jvm->thread_id = thread_field(jni, "tid", "J");
+    jvm->thread_address = thread_field(jni, "eetop", "J");
+    jvm->env_offset = find_env_offset(jvm, jni);
 }
 
 static jthread new_system_thread(const struct jvm *jvm, JNIEnv *jni, const char *name) {

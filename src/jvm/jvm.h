@@ -14,6 +14,8 @@ struct jvm {
     struct intern *intern;
     int max_depth;
     jfieldID thread_name, thread_id; /* NULL where java.lang.Thread has no such field */
+    jfieldID thread_address;         /* of HotSpot's JavaThread */
+    ptrdiff_t env_offset;            /* of a thread's JNIEnv in its JavaThread; 0 if not known */
 };
 
 /* In Agent_OnLoad: takes the capabilities that any number of agents can share. */

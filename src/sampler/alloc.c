@@ -1,9 +1,10 @@
-/* Sampling has two stages. Each JVMTI event is a probe, which looks at the top few frames. A probe from a place that
+/* Sampling has two stages. Each JVMTI event is a probe, which finds out the place. A probe from a place that
  * only makes garbage is usually dropped; the others pay for a whole stack and a weak reference. */
 #include "sampler/alloc.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "jvm/place.h"
 #include "jvm/stacks.h"
 #include "sampler/governor.h"
 #include "sampler/live.h"
@@ -16,9 +17,12 @@
 enum {
     FIRST_RELEASE = 11,
     HOTSPOT_INTERVAL_BYTES = 512 * 1024, /* until an agent sets one */
-    PROBE_FRAMES = 4,
-    MOST_THINNING = 16,
-    EVENT_COST_NS = 1200,       /* the JVM's own work for an event, which the callback cannot time */
+    MOST_THINNING = 64,
+    /* The JVM's own work for an event, which the callback cannot time. It is mostly cache misses, so it rises with the
+     * bytes allocated since the last event, until those have flushed everything. Measured with perf. */
+    WARM_EVENT_COST_NS = 1200,
+    COLD_EVENT_COST_NS = 8000,
+    FLUSHING_BYTES = 4 << 20,
     MOST_PROBE_COST_NS = 20000, /* past this the thread was descheduled or paused */
     CORES_SCALE = 100,
 };
@@ -79,16 +83,6 @@ static void steer(int64_t now_ns) {
     alloc.is_steering = false;
 }
 
-static uint64_t current_place(jvmtiEnv *jvmti) {
-    jvmtiFrameInfo frames[PROBE_FRAMES];
-    jint count = 0;
-    if ((*jvmti)->GetStackTrace(jvmti, NULL, 0, PROBE_FRAMES, frames, &count) != JVMTI_ERROR_NONE) return 0;
-    uint64_t place = 0;
-    for (jint i = 0; i < count; i++)
-        place = hash_scramble(place ^ (uintptr_t)frames[i].method) + (uint64_t)frames[i].location;
-    return hash_scramble(place);
-}
-
 static void record(JNIEnv *jni, jthread thread, jobject object, jclass type, struct tape_sample sample,
                    uint64_t place) {
     const struct jvm *jvm = alloc.jvm;
@@ -107,17 +101,19 @@ static void record(JNIEnv *jni, jthread thread, jobject object, jclass type, str
 }
 
 void JNICALL alloc_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass type, jlong size) {
+    (void)jvmti;
     double weight = weight_bytes(size, exchange_drawn_interval());
     if (!alloc.is_always_on && !alloc.is_recording) return;
     int saved_errno = errno;
     int64_t now_ns = clock_now_ns();
-    uint64_t place = current_place(jvmti);
+    uint64_t place = place_recall(alloc.jvm, jni);
     enum site_standing standing = sites_standing(place);
     double thinning =
         standing == SITE_GARBAGE ? CLAMP((double)alloc.thinned_interval_bytes / weight, 1, MOST_THINNING) : 1;
     bool is_kept = random_fraction(hash_mix(alloc.seed, (uint64_t)now_ns)) * thinning < 1;
     int64_t cost_ns = clock_now_ns() - now_ns;
-    cost_ns = EVENT_COST_NS + MIN(cost_ns, MOST_PROBE_COST_NS);
+    cost_ns = MIN(cost_ns, MOST_PROBE_COST_NS) +
+              MAX(WARM_EVENT_COST_NS, (int64_t)(COLD_EVENT_COST_NS * MIN(weight / FLUSHING_BYTES, 1)));
 
     /* JNI is off limits while an exception is pending, as one is when native code allocates on its way out. */
     if (!(*jni)->ExceptionCheck(jni)) {
@@ -148,7 +144,7 @@ static bool start(void) {
     const struct jvm *jvm = alloc.jvm;
     jvmtiCapabilities capability = sampling_capability();
     alloc.has_capability = (*jvm->jvmti)->AddCapabilities(jvm->jvmti, &capability) == JVMTI_ERROR_NONE;
-    return alloc.has_capability && set_interval(governor_fine_interval(&alloc.governor)) &&
+    return alloc.has_capability && set_interval(governor_first_interval(&alloc.governor)) &&
            jvm_set_event(jvm, JVMTI_EVENT_THREAD_START, true) &&
            jvm_set_event(jvm, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
 }
@@ -159,6 +155,7 @@ void alloc_open(const struct jvm *jvm, double budget, bool always_on) {
     alloc.seed = random_seed();
     governor_init(&alloc.governor, budget, jvm->tape->origin.max_heap_bytes, clock_now_ns());
     live_open(jvm->tape);
+    place_open(jvm);
     _Atomic uint32_t *state = &jvm->tape->state.sampler;
     if (jvm->release < FIRST_RELEASE || pthread_key_create(&alloc.drawn_key, NULL) != 0) {
         *state = TAPE_SAMPLER_UNSUPPORTED;

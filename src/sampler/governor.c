@@ -5,19 +5,21 @@
 
 /* Intervals, as parts of the heap. */
 #define FINE_PARTS 1024.0
+#define ROOMY_PARTS 256.0 /* the finest that credit buys while the heap is far from full */
 #define RECORDING_PARTS 4096.0
-#define COARSE_PARTS 32.0      /* so that a heap cannot fill unseen, unless the budget forbids even this */
-#define THINNED_CALM_PARTS 0.5 /* few whole stacks of garbage, so that the budget buys more probes */
+#define COARSE_PARTS 13.0 /* of the free heap, so that it cannot fill unseen, unless the budget forbids even this */
+#define THINNED_CALM_PARTS 0.25 /* few whole stacks of garbage, so that the budget buys more probes */
 #define THINNED_ALERT_PARTS 128.0
 #define RECORDING_THINNING 16.0
 #define GROWTH_STEP_PARTS 256.0
+#define ROOMY_GROWTH_STEP_PARTS 32.0
 #define LEAST_INTERVAL_BYTES 16384.0
 #define MOST_INTERVAL_BYTES 1073741824.0
 
 /* Shares of the budget. What is earned and not spent is saved as credit. */
-#define CALM_SHARE 0.15
-#define WATCHFUL_SHARE 0.6
-#define EARNED_SHARE 0.7 /* what is left over is for the agent's threads and the companion */
+#define CALM_SHARE 0.1
+#define WATCHFUL_SHARE 0.65
+#define EARNED_SHARE 0.75 /* what is left over is for the agent's threads and the companion */
 
 /* Shares of the process's CPU time. */
 #define MOST_BURST_RATE 0.2
@@ -50,14 +52,19 @@ static int64_t bounded(double interval_bytes) {
     return (int64_t)CLAMP(interval_bytes, LEAST_INTERVAL_BYTES, MOST_INTERVAL_BYTES);
 }
 
-int64_t governor_fine_interval(const struct governor *governor) {
-    return bounded(governor->max_heap_bytes / FINE_PARTS);
+int64_t governor_first_interval(const struct governor *governor) {
+    return bounded(governor->max_heap_bytes / ROOMY_PARTS);
+}
+
+static bool is_roomy(const struct governor *governor, const struct governor_facts *facts) {
+    return (double)facts->heap_bytes <= WATCHFUL_FULLNESS * governor->max_heap_bytes;
 }
 
 static void follow_heap(struct governor *governor, const struct governor_facts *facts, double elapsed_ns) {
     double heap_bytes = (double)facts->heap_bytes;
     double growth = heap_bytes - governor->high_water_bytes;
-    if (growth >= governor->max_heap_bytes / GROWTH_STEP_PARTS) {
+    if (growth >=
+        governor->max_heap_bytes / (is_roomy(governor, facts) ? ROOMY_GROWTH_STEP_PARTS : GROWTH_STEP_PARTS)) {
         governor->credit_ns = MAX(governor->credit_ns, 0) + CREDIT_PER_HEAP_NS * growth / governor->max_heap_bytes;
         governor->high_water_bytes = heap_bytes;
         governor->grew_ns = facts->now_ns;
@@ -97,14 +104,16 @@ struct governor_choice governor_step(struct governor *governor, const struct gov
     double heap = governor->max_heap_bytes;
     int64_t since_growth_ns = governor->grew_ns ? facts->now_ns - governor->grew_ns : INT64_MAX;
     bool is_growing = since_growth_ns < BURST_NS;
-    bool is_watchful = since_growth_ns < WATCHFUL_NS && (double)facts->heap_bytes > WATCHFUL_FULLNESS * heap;
+    bool is_watchful = since_growth_ns < WATCHFUL_NS && !is_roomy(governor, facts);
 
     double interval = interval_at(governor, governor->budget * WATCHFUL_SHARE);
     if (!is_watchful)
-        interval = MAX(interval, MIN(interval_at(governor, governor->budget * CALM_SHARE), heap / COARSE_PARTS));
+        interval = MAX(interval, MIN(interval_at(governor, governor->budget * CALM_SHARE),
+                                     (heap - (double)facts->heap_bytes) / COARSE_PARTS));
     double burst_rate = MIN(governor->credit_ns / SPENDING_NS, MOST_BURST_RATE);
     if ((is_growing || governor->curious_probes > 0) && burst_rate > 0)
-        interval = MIN(interval, interval_at(governor, burst_rate));
+        interval =
+            MIN(interval, MAX(interval_at(governor, burst_rate), is_roomy(governor, facts) ? heap / ROOMY_PARTS : 0));
     interval = MAX(interval, heap / FINE_PARTS);
     if (facts->is_recording)
         interval = MIN(interval, MAX(interval_at(governor, RECORDING_RATE), heap / RECORDING_PARTS));

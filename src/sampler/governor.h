@@ -32,5 +32,5 @@ struct governor {
 /* `budget` is a share of the process's CPU time. */
 void governor_init(struct governor *governor, double budget, int64_t max_heap_bytes, int64_t now_ns);
 /* The interval for a JVM that has not allocated yet. */
-int64_t governor_fine_interval(const struct governor *governor);
+int64_t governor_first_interval(const struct governor *governor);
 struct governor_choice governor_step(struct governor *governor, const struct governor_facts *facts);

@@ -56,7 +56,7 @@ struct tape *tape_attach(int fd, struct error *error) {
     return map_tape(fd, error);
 }
 
-void tape_words_write(_Atomic uint32_t *words, uint32_t stamp, const void *record, size_t size) {
+HOT void tape_words_write(_Atomic uint32_t *words, uint32_t stamp, const void *record, size_t size) {
     atomic_store_explicit(&words[0], 0, memory_order_relaxed);
     for (size_t i = 0; i < size / sizeof(uint32_t); i++) {
         uint32_t word = 0;

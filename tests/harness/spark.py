@@ -25,7 +25,7 @@ def build_jobs(scratch):
     return scratch / "jobs.jar"
 
 
-def run_job(scratch, job, executor_options, while_running=None):
+def run_job(scratch, job, executor_options, while_running=None, prefix=()):
     """Returns the driver's status and output, once every process of the cluster has gone."""
     home = scratch / "spark-home"
     home.mkdir()
@@ -44,6 +44,7 @@ def run_job(scratch, job, executor_options, while_running=None):
         "spark.executor.extraJavaOptions": executor_options,
     }
     command = [
+        *prefix,
         "bash",
         home / "bin/spark-class",
         "org.apache.spark.deploy.SparkSubmit",

@@ -94,6 +94,17 @@ def classes():
     return output
 
 
+def native_library(name, directory):
+    """Builds tests/workloads/NAME.c or NAME.cpp against the JDK's headers."""
+    (source,) = (ROOT / "tests/workloads").glob(f"{name}.c*")
+    library = Path(directory) / f"lib{name}.so"
+    include = default_home() / "include"
+    compiler = "c++" if source.suffix == ".cpp" else "cc"
+    flags = ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{include}", f"-I{include}/linux"]
+    subprocess.run([compiler, *flags, "-o", library, source], check=True)
+    return library
+
+
 def find_tool(package, program):
     """A program from packaging/test-tools.sh or from PATH, or None."""
     for path in (TOOLS / package / "bin" / program, TOOLS / package / "node_modules/.bin" / program):

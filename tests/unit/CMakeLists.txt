@@ -10,6 +10,7 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# The integration tests build their own; this one is for the linters.
-add_library(rival_agent OBJECT ../workloads/rival_agent.c)
-target_link_libraries(rival_agent PRIVATE jvm)
+# The integration tests build their own; these are for the linters.
+file(GLOB workloads CONFIGURE_DEPENDS ../workloads/*.c)
+add_library(workloads OBJECT ${workloads})
+target_link_libraries(workloads PRIVATE jvm)

@@ -51,7 +51,7 @@ static struct outcome simulate(struct governor *governor, struct governor_facts 
                                double kept_share, double seconds) {
     uint64_t seed = 8;
     struct outcome outcome = {0};
-    int64_t interval = governor_fine_interval(governor);
+    int64_t interval = governor_first_interval(governor);
     for (int64_t end_ns = facts->now_ns + SECONDS(seconds); facts->now_ns < end_ns; outcome.probes++) {
         double gap = draw_gap(&seed, interval);
         facts->now_ns += (int64_t)(gap / bytes_per_ns) + facts->cost_ns;

@@ -16,7 +16,7 @@ import javax.tools.ToolProvider;
  * Healthy programs for measuring the agent's cost. Java 8 source.
  *
  * <p>Usage: {@code java Load CASE SECONDS [ARGUMENT...]}. It prints "ready" and its operations a second, then waits for
- * its input to end.
+ * its input to end. For {@code unload} the number is of classes.
  */
 public final class Load {
     private static final LongAdder DONE = new LongAdder();
@@ -35,9 +35,13 @@ public final class Load {
                 Executor virtual = (Executor) Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
                 rate = measure(millis, virtual, 1000, Load::allocateAndYield);
                 break;
-            case "classes": rate = measure(millis, Load::onDaemon, 1, Load::defineClasses); break;
+            case "classes": rate = measure(millis, Load::onDaemon, 1, () -> defineClasses(Long.MAX_VALUE)); break;
+            case "unload":
+                defineClasses(Long.parseLong(args[1]));
+                System.gc();
+                rate = 0;
+                break;
             case "javac": rate = compile(Paths.get(args[2])); break;
-            case "idle": rate = measure(millis, Load::onDaemon, 0, null); break;
             default: throw new IllegalArgumentException("unknown case " + args[0]);
         }
         System.out.println("ready " + rate);
@@ -84,12 +88,12 @@ public final class Load {
     }
 
     /** Each class allocates, and is then let go with its loader. */
-    private static void defineClasses() {
+    private static void defineClasses(long total) {
         byte[] code = new byte[4096];
         int length = 0;
         try (InputStream in = Load.class.getResourceAsStream("Load$Generated.class")) {
             for (int count; (count = in.read(code, length, code.length - length)) > 0; ) length += count;
-            while (!stopped) {
+            for (long i = 0; i < total && !stopped; i++) {
                 sink = new OneUseLoader().define(code, length).getConstructor().newInstance();
                 DONE.increment();
             }
@@ -102,7 +106,7 @@ public final class Load {
     private static double compile(Path sources) throws IOException {
         List<String> words = new ArrayList<>(Arrays.asList("-nowarn", "-proc:none", "-d", "classes", "--patch-module", "java.base=" + sources));
         try (Stream<Path> files = Files.walk(sources)) {
-            files.map(Path::toString).filter(name -> name.endsWith(".java") && !name.endsWith("-info.java")).forEach(words::add);
+            files.map(Path::toString).filter(name -> name.endsWith(".java") && !name.contains("-")).forEach(words::add);
         }
         long start = System.nanoTime();
         if (ToolProvider.getSystemJavaCompiler().run(null, null, null, words.toArray(new String[0])) != 0) System.exit(1);

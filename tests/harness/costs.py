@@ -1,0 +1,63 @@
+"""What a tool costs the JVM that it is in: by thrashcam's own account, by perf, and in memory."""
+
+import collections
+import re
+import subprocess
+from pathlib import Path
+
+COST_LINE = re.compile(
+    r"cost: agent ([\d.]+) ms, companion ([\d.]+) ms, JVM ([\d.]+) ms; (\d+) pauses, callbacks ([\d.]+) ms"
+)
+# The JVM's own work on an agent's behalf. The JDK must have its symbols.
+ON_BEHALF = r"HeapSampler|SampledObject|sampled_|jvmti_sampler|JvmtiGCMarker"
+MAPPING = re.compile(r"^[0-9a-f]+-[0-9a-f]+ (.*)\nSize: +(\d+)(?s:.*?)Rss: +(\d+)(?s:.*?)VmFlags: (.*)", re.M)
+
+
+def own_account(scratch):
+    """From the last line that a companion wrote with log.level=debug."""
+    (path,) = Path(scratch).glob("*/companion.log")
+    agent, companion, process, pauses, callbacks = map(float, COST_LINE.findall(path.read_text())[-1])
+    return {"percent": 100 * (agent + companion) / process, "callback_us": 1000 * callbacks / max(pauses, 1)}
+
+
+def perf_prefix(scratch):
+    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "2000", "-g", "--"]
+
+
+def perf_percents(scratch, library):
+    """As shares of its JVM's samples: those under `library` or in thrashcam's threads, and the JVM's on its behalf."""
+    command = ["perf", "script", "-i", Path(scratch) / "perf.data", "-F", "comm,pid,ip,sym,dso"]
+    text = subprocess.run(command, capture_output=True, text=True, errors="replace", check=True).stdout
+    everything, inside = collections.Counter(), collections.Counter()
+    own = on_behalf = 0
+    for sample in text.strip().split("\n\n"):
+        pid = sample.split("\n", 1)[0].split()[-1]
+        everything[pid] += 1
+        inside[pid] += library in sample
+        if library in sample or sample.lstrip().startswith("thrashcam"):
+            own += 1
+        elif re.search(ON_BEHALF, sample):
+            on_behalf += 1
+    total = everything[inside.most_common(1)[0][0]]
+    return [f"{100 * count / total:.2f}%" for count in (own, on_behalf)]
+
+
+def own_megabytes(jvm_pid, companion_pid):
+    """The tape, the agent's library, its index of stacks, and the companion's anonymous memory."""
+    kilobytes = 0
+    for name, size, resident, flags in MAPPING.findall(Path(f"/proc/{jvm_pid}/smaps").read_text()):
+        is_index = "nh" in flags.split() and 4096 < int(size) < 6144
+        if is_index or "thrashcam-tape" in name or "libthrashcam" in name:
+            kilobytes += int(resident)
+    return (kilobytes + status_kilobytes(companion_pid, "RssAnon")) / 1024
+
+
+def status_kilobytes(pid, field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def own_cpu_ns(jvm_pid, companion_pid):
+    """Of the agent's threads and the companion, by the scheduler."""
+    tasks = [*Path(f"/proc/{jvm_pid}/task").iterdir(), *Path(f"/proc/{companion_pid}/task").iterdir()]
+    ours = [task for task in tasks if (task / "comm").read_text().startswith("thrashcam")]
+    return sum(int((task / "schedstat").read_text().split()[0]) for task in ours)
