@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL expat jansson libcrypto libcurl libprotobuf-c zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL expat jansson libcrypto libcurl libelf libmicrohttpd
+  libprotobuf-c libunwind-generic zlib)
 find_program(PROTOC_C NAMES protoc-c REQUIRED)
 # Static, because the agent must load where libinih.so is not installed.
 find_library(INIH_LIBRARY NAMES libinih.a REQUIRED)
@@ -57,16 +58,21 @@ add_folder(sampler jvm)
 add_folder(agent sampler detect config)
 add_folder(profile base PkgConfig::LIBRARIES m)
 add_folder(store config PkgConfig::LIBRARIES)
+# GCC's support library has the C++ demangler, without the rest of libstdc++.
+add_folder(unwind profile supc++)
 add_folder(verdict profile config)
+add_folder(record unwind config tape)
 add_folder(spool store)
 add_folder(format verdict generated)
 add_folder(artifact format)
-add_folder(companion artifact verdict spool tape)
+add_folder(http artifact record spool)
+add_folder(companion http)
 add_folder(cli companion)
 target_include_directories(jvm SYSTEM PUBLIC ${JDK_INCLUDE_DIR} ${JDK_INCLUDE_DIR}/linux)
 
 # An agent and a companion work together only if they agree on these headers.
-set(shared_headers ${PROJECT_SOURCE_DIR}/include/thrashcam/tape_layout.h ${CMAKE_CURRENT_SOURCE_DIR}/config/config.h)
+set(shared_headers ${PROJECT_SOURCE_DIR}/include/thrashcam/tape_layout.h
+  ${PROJECT_SOURCE_DIR}/include/thrashcam/reel_layout.h ${CMAKE_CURRENT_SOURCE_DIR}/config/config.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shared_headers})
 foreach(header ${shared_headers})
   file(SHA256 ${header} header_hash)

@@ -8,10 +8,9 @@ import statistics
 import subprocess
 import tempfile
 import time
-import zipfile
 from pathlib import Path
 
-from harness import costs, spark, tools
+from harness import costs, loads, spark, tools
 from harness.jvm import Jvm, marked_processes
 
 # The program, with {} for its seconds; the heap; and the JDK, if not the default.
@@ -59,7 +58,7 @@ def megabytes_of(mark):
     for pid, words in marked_processes(mark).items():
         with contextlib.suppress(OSError, TypeError):
             if words[1:2] == [b"companion"]:
-                return costs.own_megabytes(costs.status_kilobytes(pid, "PPid"), pid)
+                return costs.own_megabytes(costs.status_number(pid, "PPid"), pid)
     return 0
 
 
@@ -78,14 +77,8 @@ def run_spark(scratch, flags, prefix):
 
 def run_program(scratch, name, flags, seconds, prefix):
     program, heap, release = WORKLOADS[name]
-    if name == "javac":
-        with zipfile.ZipFile(tools.jdks()[release] / "lib/src.zip") as sources:
-            sources.extractall(scratch, [entry for entry in sources.namelist() if entry.startswith("java.base/")])
-    with Jvm(
-        scratch, program.format(seconds), heap=heap, release=release, flags=flags, agent=None, prefix=prefix
-    ) as jvm:
-        time.sleep(seconds if name != "javac" else 0)  # polling for the result would take a share of the machine
-        rate = float(jvm.wait_for_line("ready ", timeout=600, gap=0.25).split()[1])
+    with loads.start(scratch, program.format(seconds), heap=heap, release=release, flags=flags, prefix=prefix) as jvm:
+        rate = loads.wait_for_rate(jvm)
         megabytes = megabytes_of(jvm.mark)
         jvm.finish()
         assert bool(jvm.incidents()) == ("trigger." in "".join(flags)), jvm.log
@@ -181,7 +174,7 @@ def measure_classes(_, options):
             ):
                 jvm.wait_for_line("ready ", timeout=600, gap=0.25)
                 sizes += [megabytes_of(jvm.mark)] if agent else []
-                sizes.append(costs.status_kilobytes(jvm.process.pid, "RssAnon") / 1024)
+                sizes.append(costs.status_number(jvm.process.pid, "RssAnon") / 1024)
         print_row(f"{count:,}", *(f"{size:.1f}" for size in sizes))
 
 

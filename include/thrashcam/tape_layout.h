@@ -15,6 +15,8 @@ enum {
     TAPE_LIVE = 8192,
     TAPE_RECENT = 8192,
     TAPE_RECENT_HISTORY = 2048, /* how much of `recent` keeps its names outside a recording */
+    TAPE_WAITS = 8192,
+    TAPE_TICKS = 1024,
     TAPE_THREADS = 256,
     TAPE_GC_CALLS = 64,
     TAPE_CLASSES = 50,
@@ -54,6 +56,7 @@ struct tape_node {
 enum {
     TAPE_SAMPLE_TRUNCATED = 1,    /* the stack was deeper than sampling.max_depth */
     TAPE_SAMPLE_GARBAGE_SITE = 2, /* recent objects from this place all died young */
+    TAPE_SAMPLE_PARKED = 4,       /* a wait on a java.util.concurrent lock, not on a monitor */
 };
 
 /* Something that happened on a stack. Each table of them says what `value` and `detail` hold. */
@@ -87,7 +90,7 @@ struct tape_point {
     float fullness;
 };
 
-enum tape_reason { TAPE_REASON_THRASHING, TAPE_REASON_OOM };
+enum tape_reason { TAPE_REASON_THRASHING, TAPE_REASON_OOM, TAPE_REASON_MANUAL };
 enum tape_signal { TAPE_SIGNAL_NONE, TAPE_SIGNAL_PAUSES, TAPE_SIGNAL_LONG_PAUSE, TAPE_SIGNAL_CONCURRENT };
 
 struct tape_incident {
@@ -95,6 +98,37 @@ struct tape_incident {
     uint32_t reason, signal;
     float lost_share;
     uint32_t first_recent; /* recent_count at the start */
+    uint32_t is_cut_short; /* end_ns is then when it ended */
+};
+
+enum { TAPE_USES_ALLOC = 1, TAPE_USES_LOCKS = 2, TAPE_USES_CAMERA = 4, TAPE_USES_ALLOC_CAMERA = 8 };
+
+/* What the agent does during a recording. */
+struct tape_plan {
+    int64_t duration_ns;
+    int64_t alloc_interval_bytes; /* 0 leaves it to the governor */
+    int64_t lock_threshold_ns;
+    int64_t timer_interval_ns; /* 0 where the companion does the signalling */
+    int64_t tick_threshold_ns; /* 0 ignores ticks */
+    uint32_t uses;
+};
+
+enum tape_ask {
+    TAPE_ASK_REEL, /* its descriptor, and that of the JVM's memory, come over the socket */
+    TAPE_ASK_START,
+    TAPE_ASK_CHANGE, /* another plan for the running recording */
+    TAPE_ASK_STOP,
+};
+
+struct tape_request {
+    struct tape_plan plan;
+    int64_t deadline_ns;
+    uint32_t kind, incident;
+};
+
+struct tape_answer {
+    uint32_t is_granted, incident, error_kind;
+    char message[256];
 };
 
 enum tape_exhausted { TAPE_EXHAUSTED_HEAP, TAPE_EXHAUSTED_METASPACE, TAPE_EXHAUSTED_THREADS, TAPE_EXHAUSTED_OTHER };
@@ -113,6 +147,7 @@ struct tape_origin {
     int64_t pid, start_ns, start_wall_ns, max_heap_bytes;
     uint64_t seed; /* makes incident ids */
     uint32_t is_concurrent, has_counters;
+    uint32_t is_attached;    /* to a JVM that was already running; start_ns is then when */
     uint32_t pacing_threads; /* Shenandoah's concurrent workers; 0 for another collector */
     char vm_name[96], vm_version[96], collector[32];
     struct tape_flag {
@@ -129,7 +164,8 @@ struct tape_state {
     _Atomic int64_t pause_since_ns; /* 0 outside a pause */
     _Atomic int64_t paused_ns;      /* in all */
     _Atomic int64_t callback_ns;
-    _Atomic uint32_t pause_count, point_count, sparse_point_count, recent_count, gc_call_count;
+    _Atomic uint32_t pause_count, point_count, sparse_point_count, recent_count, gc_call_count, wait_count, tick_count;
+    _Atomic int64_t tick_threshold_ns;
     _Atomic uint32_t live_extent;     /* no slot of `live` from here on has been used */
     _Atomic int64_t proven_before_ns; /* a live sample older than this has outlived a collection able to clear it */
     _Atomic uint32_t sampler;
@@ -156,6 +192,8 @@ struct tape_progress {
     _Atomic uint32_t partials_done, finals_done; /* incident numbers */
     _Atomic uint32_t oom_holds_seen, ooms_reported;
     _Atomic uint32_t has_checkpoint, end_is_handled;
+    _Atomic uint32_t requests;
+    _Atomic uint32_t watchdog_bell;
 };
 
 struct tape {
@@ -170,6 +208,13 @@ struct tape {
     TAPE_SLOT(struct tape_point) points[TAPE_POINTS], sparse_points[TAPE_POINTS];
     TAPE_SLOT(struct tape_sample) recent[TAPE_RECENT]; /* value: the bytes it stands for; detail: the object's size */
     TAPE_SLOT(struct tape_sample) gc_calls[TAPE_GC_CALLS]; /* value: time inside System.gc() */
+    TAPE_SLOT(struct tape_sample) waits[TAPE_WAITS];       /* value: time waited for a lock of that class */
+    TAPE_SLOT(struct tape_sample) ticks[TAPE_TICKS];       /* value: the length of a slow unit of work */
+
+    /* The companion writes a request, stamped with its number; the watchdog stamps its answer alike. */
+    TAPE_SLOT(struct tape_request) request[1];
+    TAPE_SLOT(struct tape_answer) answer[1];
+    TAPE_SLOT(struct tape_answer) problem[1]; /* why a sampler did not start; stamped with the incident's number */
 
     /* Tables: a slot with any stamp is in use. */
     TAPE_SLOT(struct tape_sample) live[TAPE_LIVE];       /* as `recent` */

@@ -12,6 +12,9 @@
 #include "base/redact.h"
 #include "jvm/heap.h"
 #include "sampler/alloc.h"
+#include "sampler/camera.h"
+#include "sampler/lock.h"
+#include "sampler/roster.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -71,6 +74,11 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     heap_open(&agent.jvm);
     /* Only now, and not at load, so that an agent that needs the sampler to start never fails for want of it. */
     alloc_open(&agent.jvm, agent.config.sampling.overhead_percent / 100, agent.config.sampling.always_on);
+    /* It has a price in JIT time and code cache, so it waits for a sign that stacks will be sampled. */
+    const struct config *config = &agent.config;
+    bool exact_inlining =
+        config->profile.exact_inlining || *config->http.listen || config->profile.also & CONFIG_ALSO_CPU;
+    camera_open(&agent.jvm, jni, exact_inlining && !agent.tape->origin.is_attached);
     endings_watch_exit();
     pauses_prepare();
     struct error error;
@@ -81,6 +89,12 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     }
 }
 
+static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
+    (void)jvmti;
+    alloc_note_thread_start();
+    roster_add(&agent.jvm, jni, thread);
+}
+
 static bool set_callbacks(struct error *error) {
     jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init,
@@ -89,7 +103,9 @@ static bool set_callbacks(struct error *error) {
         .GarbageCollectionStart = pauses_on_start,
         .GarbageCollectionFinish = pauses_on_finish,
         .NativeMethodBind = natives_on_bind,
-        .ThreadStart = alloc_on_thread_start,
+        .ThreadStart = on_thread_start,
+        .MonitorContendedEnter = lock_on_enter,
+        .MonitorContendedEntered = lock_on_entered,
         .SampledObjectAlloc = alloc_on_sample,
     };
     jvmtiEnv *jvmti = agent.jvm.jvmti;
@@ -114,19 +130,32 @@ static bool open_tape(struct error *error) {
     return agent.jvm.intern != NULL;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): JVMTI fixes the signature.
-JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
-    (void)reserved;
+static bool load(JavaVM *vm, const char *options) {
     if (is_already_loaded()) {
         log_warning("the agent is given twice; the second one and its options are ignored");
-        return JNI_OK;
+        return false;
     }
     struct config_sources sources = {.environment = environ, .agent_options = options};
     config_load(&agent.config, &sources, &(struct config_problems){.report = log_problem});
     log_set_level((enum log_level)agent.config.log.level);
     struct error error;
-    if (!jvm_open(&agent.jvm, vm, &error) || !open_tape(&error) || !set_callbacks(&error)) {
-        log_warning("%s; this JVM is not being watched", error.message);
-    }
+    bool ok = jvm_open(&agent.jvm, vm, &error) && open_tape(&error) && set_callbacks(&error);
+    if (!ok) log_warning("%s; this JVM is not being watched", error.message);
+    return ok;
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
+    (void)reserved;
+    load(vm, options);
+    return JNI_OK;
+}
+
+/* Always succeeds, as the JVM would otherwise unload a library whose callbacks it may hold. */
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved) {
+    (void)reserved;
+    JNIEnv *jni = NULL;
+    if ((*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK || !load(vm, options)) return JNI_OK;
+    agent.tape->origin.is_attached = true;
+    on_vm_init(agent.jvm.jvmti, jni, NULL);
     return JNI_OK;
 }

@@ -2,21 +2,33 @@
 
 enum executor_answer executor_trigger(struct executor *executor, enum tape_reason reason, int64_t now_ns) {
     enum executor_answer answer = EXECUTOR_JOINED;
-    if (!executor->is_recording) {
+    if (!executor->is_recording || executor->is_manual) {
         int64_t quiet_until_ns =
             reason == TAPE_REASON_OOM ? executor->quiet_oom_until_ns : executor->quiet_thrashing_until_ns;
         if (now_ns < quiet_until_ns) return EXECUTOR_COOLING;
+        answer = executor->is_recording ? EXECUTOR_DISPLACED : EXECUTOR_STARTED;
         executor->is_recording = true;
+        executor->is_manual = false;
         executor->end_ns = now_ns + executor->duration_ns;
-        answer = EXECUTOR_STARTED;
     }
     executor->quiet_thrashing_until_ns = executor->end_ns + executor->cooldown_ns;
     if (reason == TAPE_REASON_OOM) executor->quiet_oom_until_ns = executor->quiet_thrashing_until_ns;
     return answer;
 }
 
-bool executor_expire(struct executor *executor, int64_t now_ns) {
-    if (!executor->is_recording || now_ns < executor->end_ns) return false;
-    executor->is_recording = false;
+bool executor_request(struct executor *executor, int64_t duration_ns, int64_t now_ns) {
+    if (executor->is_recording) return false;
+    executor->is_recording = executor->is_manual = true;
+    executor->end_ns = now_ns + duration_ns;
     return true;
+}
+
+bool executor_expire(struct executor *executor, int64_t now_ns) {
+    return now_ns >= executor->end_ns && executor_cut(executor);
+}
+
+bool executor_cut(struct executor *executor) {
+    bool was_recording = executor->is_recording;
+    executor->is_recording = false;
+    return was_recording;
 }

@@ -5,16 +5,25 @@
 
 #include <stdbool.h>
 
-enum executor_answer { EXECUTOR_STARTED, EXECUTOR_JOINED, EXECUTOR_COOLING };
+enum executor_answer {
+    EXECUTOR_STARTED,
+    EXECUTOR_DISPLACED, /* started, in place of a manual recording */
+    EXECUTOR_JOINED,
+    EXECUTOR_COOLING,
+};
 
 struct executor {
     int64_t duration_ns, cooldown_ns;
-    bool is_recording;
+    bool is_recording, is_manual;
     int64_t end_ns;
     /* Apart, so that a report of thrashing does not silence the first OutOfMemoryError after it. */
     int64_t quiet_thrashing_until_ns, quiet_oom_until_ns;
 };
 
 enum executor_answer executor_trigger(struct executor *executor, enum tape_reason reason, int64_t now_ns);
+/* A manual recording, which neither waits for a cooldown nor starts one. False if the slot is taken. */
+bool executor_request(struct executor *executor, int64_t duration_ns, int64_t now_ns);
 /* True once for each recording, when its time is up. */
 bool executor_expire(struct executor *executor, int64_t now_ns);
+/* Frees the slot, and says whether it was taken. */
+bool executor_cut(struct executor *executor);

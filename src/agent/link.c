@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/log.h"
+#include "base/message.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -129,8 +130,12 @@ void link_maintain(int64_t now_ns) {
     if (error.kind == ERROR_NOT_FOUND) companion.failures = MOST_LOGGED_FAILURES;
 }
 
+bool link_send(const int *descriptors, size_t count) {
+    return companion.is_up && message_send(companion.socket, "", 1, descriptors, count);
+}
+
 void link_wake(void) {
-    if (companion.is_up) send(companion.socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    link_send(NULL, 0);
 }
 
 bool link_is_up(void) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* For the watchdog alone: starts a companion if there is none, with back-off between tries. */
 void link_maintain(int64_t now_ns);
-/* These two never block, and are safe on any thread. */
+/* These never block, and are safe on any thread. */
+bool link_send(const int *descriptors, size_t count);
 void link_wake(void);
 bool link_is_up(void);

@@ -7,15 +7,16 @@
 #include "jvm/heap.h"
 #include "jvm/histogram.h"
 #include "jvm/threads.h"
-#include "sampler/alloc.h"
 #include "sampler/live.h"
+#include "sampler/roster.h"
+#include "sampler/samplers.h"
 
 #define PARK_WAIT_NS (20 * NS_PER_MS)
 #define PARK_NAP_NS (50 * NS_PER_US)
 #define STALE_FIGURE_NS (50 * NS_PER_MS)
 
 static struct {
-    struct bell bell;
+    bell_word bell;
     _Atomic unsigned jobs;
     atomic_bool is_parked;
     _Atomic int64_t cpu_ns;
@@ -58,6 +59,15 @@ static void gather_evidence(JNIEnv *jni) {
     link_wake();
 }
 
+static void apply_plan(JNIEnv *jni) {
+    uint32_t incident = agent.tape->state.incidents_opened;
+    struct error error;
+    if (samplers_apply(&agent.jvm, jni, &error)) return;
+    struct tape_answer problem = {.error_kind = error.kind};
+    text_copy(problem.message, sizeof problem.message, error.message);
+    tape_write(agent.tape->problem[0], incident, &problem);
+}
+
 static void sleep_for_ever(jvmtiEnv *jvmti) {
     bool is_inside = (*jvmti)->RawMonitorEnter(jvmti, service.bed) == JVMTI_ERROR_NONE;
     service.is_parked = true;
@@ -69,9 +79,8 @@ static void JNICALL run(jvmtiEnv *jvmti, JNIEnv *jni, void *unused) {
     for (unsigned jobs = 0; !(jobs & SERVICE_PARK); jobs = atomic_exchange(&service.jobs, 0)) {
         if (jobs & (SERVICE_AFTER_PAUSE | SERVICE_EVIDENCE)) ask_heap_figures();
         if (jobs & SERVICE_AFTER_PAUSE) live_sweep_if_due(jni, clock_now_ns());
-        if (jobs & SERVICE_END_TIME_BOX) alloc_end_time_box();
-        if (jobs & SERVICE_BEGIN_TIME_BOX && agent.tape->state.incidents_closed != agent.tape->state.incidents_opened)
-            alloc_begin_time_box(jni);
+        if (jobs & SERVICE_SAMPLERS) apply_plan(jni);
+        if (jobs & SERVICE_ROSTER) roster_refresh(&agent.jvm, jni, false);
         if (jobs & SERVICE_EVIDENCE) gather_evidence(jni);
         service.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         bell_wait(&service.bell, -1);

@@ -10,8 +10,8 @@
 enum service_job {
     SERVICE_AFTER_PAUSE = 1, /* sweep, and get heap figures where there are no counters */
     SERVICE_EVIDENCE = 2,    /* sweep, dump threads, and count classes where there is no history */
-    SERVICE_BEGIN_TIME_BOX = 4,
-    SERVICE_END_TIME_BOX = 8,
+    SERVICE_SAMPLERS = 4,    /* a recording's plan has changed */
+    SERVICE_ROSTER = 8,
     SERVICE_PARK = 16,
 };
 

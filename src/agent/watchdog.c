@@ -1,14 +1,12 @@
 #include "agent/watchdog.h"
 
 #include "agent/agent.h"
-#include "agent/executor.h"
 #include "agent/link.h"
+#include "agent/recordings.h"
 #include "agent/service.h"
 #include "agent/vitals.h"
 #include "base/bell.h"
 #include "base/clock.h"
-#include "base/log.h"
-#include "sampler/alloc.h"
 #include "sampler/live.h"
 
 #include <errno.h>
@@ -32,58 +30,26 @@ _Static_assert((int)DETECTOR_PAUSES == TAPE_SIGNAL_PAUSES && (int)DETECTOR_LONG_
                    (int)DETECTOR_CONCURRENT == TAPE_SIGNAL_CONCURRENT,
                "signals go on the tape unconverted");
 
-static struct bell bell;
 static struct {
     struct detector detector;
-    struct executor executor;
     struct vitals vitals;
     uint32_t ooms_seen, holds_seen;
     int64_t marked_ns, marked_heap_bytes;
 } watchdog;
 
 void watchdog_wake(void) {
-    bell_ring(&bell);
-}
-
-static void trigger(enum tape_reason reason, struct detector_result result, int64_t now_ns) {
-    struct tape *tape = agent.tape;
-    if (executor_trigger(&watchdog.executor, reason, now_ns) != EXECUTOR_STARTED) return;
-    struct tape_incident incident = {
-        .start_ns = now_ns,
-        .start_wall_ns = clock_wall_ns(),
-        .end_ns = watchdog.executor.end_ns,
-        .reason = reason,
-        .signal = result.signal,
-        .lost_share = (float)result.lost_share,
-        .first_recent = tape->state.recent_count,
-    };
-    uint32_t number = tape->state.incidents_opened;
-    tape_ring_write(tape->incidents, number, &incident);
-    tape->state.incidents_opened = number + 1;
-    alloc_set_recording(true);
-    /* After an OutOfMemoryError the failing thread has asked for the evidence already. */
-    service_ask(SERVICE_BEGIN_TIME_BOX | (reason == TAPE_REASON_THRASHING ? SERVICE_EVIDENCE : 0));
-    link_wake();
-    if (!link_is_up())
-        log_warning("this JVM is %s, but no report can be written without the companion",
-                    reason == TAPE_REASON_OOM ? "out of memory" : "thrashing");
+    bell_ring(&agent.tape->progress.watchdog_bell);
 }
 
 static void decide(struct detector_result result, int64_t now_ns) {
     struct tape_state *state = &agent.tape->state;
-    if (executor_expire(&watchdog.executor, now_ns)) {
-        alloc_set_recording(false);
-        state->incidents_closed = state->incidents_opened;
-        service_ask(SERVICE_END_TIME_BOX);
-        link_wake();
-    }
     state->is_thrashing = result.signal != DETECTOR_QUIET;
     if (state->ending & TAPE_ENDING_VM_DEATH) return;
     uint32_t ooms = state->oom_count;
     uint32_t holds = state->oom_holds;
-    if (ooms != watchdog.ooms_seen) trigger(TAPE_REASON_OOM, result, now_ns);
+    if (ooms != watchdog.ooms_seen) recordings_trigger(TAPE_REASON_OOM, result, now_ns);
     if (holds != watchdog.holds_seen) link_wake();
-    if (state->is_thrashing) trigger(TAPE_REASON_THRASHING, result, now_ns);
+    if (state->is_thrashing) recordings_trigger(TAPE_REASON_THRASHING, result, now_ns);
     watchdog.ooms_seen = ooms;
     watchdog.holds_seen = holds;
 }
@@ -111,8 +77,7 @@ static void watch_heap(struct detector_result result, int64_t now_ns) {
     if (wakes) link_wake();
 }
 
-static int64_t next_tick_ns(struct detector_result result, int64_t now_ns) {
-    const struct executor *executor = &watchdog.executor;
+static int64_t next_tick_ns(struct detector_result result, int64_t now_ns, int64_t recording_ns) {
     const struct tape *tape = agent.tape;
     int64_t tick_ns = IDLE_TICK_NS;
     if (now_ns - watchdog.vitals.last_pause_ns < BUSY_AFTER_PAUSE_NS) {
@@ -122,7 +87,7 @@ static int64_t next_tick_ns(struct detector_result result, int64_t now_ns) {
         if (result.lost_share >= ALERT_SHARE || tape->state.is_under_pressure) tick_ns = ALERT_TICK_NS;
     }
     tick_ns = MIN(tick_ns, MAX(agent.config.trigger.window_ns / 4, ALERT_TICK_NS / 4));
-    return executor->is_recording ? CLAMP(executor->end_ns - now_ns, 0, ALERT_TICK_NS) : tick_ns;
+    return recording_ns >= 0 ? MIN(recording_ns, ALERT_TICK_NS) : tick_ns;
 }
 
 static void *run(void *unused) {
@@ -134,17 +99,18 @@ static void *run(void *unused) {
         if (!(agent.tape->state.ending & TAPE_ENDING_VM_DEATH)) link_maintain(now_ns);
         struct detector_result result = vitals_take(&watchdog.vitals, &watchdog.detector);
         decide(result, now_ns);
+        int64_t recording_ns = recordings_attend(now_ns);
         watch_heap(result, now_ns);
 
         bool wants_figures = !agent.tape->origin.has_counters && agent.tape->origin.is_concurrent &&
                              now_ns - watchdog.vitals.last_pause_ns < BUSY_AFTER_PAUSE_NS;
         if (live_is_stale() || wants_figures) service_ask(SERVICE_AFTER_PAUSE);
         if (intern_wants_reclaim(agent.jvm.intern))
-            intern_reclaim(agent.jvm.intern, watchdog.executor.is_recording ? TAPE_RECENT : TAPE_RECENT_HISTORY);
+            intern_reclaim(agent.jvm.intern, recording_ns >= 0 ? TAPE_RECENT : TAPE_RECENT_HISTORY);
 
-        int64_t tick_ns = next_tick_ns(result, now_ns);
+        int64_t tick_ns = next_tick_ns(result, now_ns, recording_ns);
         due_ns = now_ns + tick_ns;
-        bell_wait(&bell, tick_ns);
+        bell_wait(&agent.tape->progress.watchdog_bell, tick_ns);
     }
     return NULL;
 }
@@ -153,8 +119,7 @@ bool watchdog_start(struct error *error) {
     const struct config *config = &agent.config;
     detector_init(&watchdog.detector, (struct detector_rule){config->trigger.gc_percent / 100,
                                                              config->trigger.window_ns, config->trigger.max_pause_ns});
-    watchdog.executor =
-        (struct executor){.duration_ns = config->profile.duration_ns, .cooldown_ns = config->trigger.cooldown_ns};
+    recordings_init();
     vitals_init(&watchdog.vitals);
 
     /* The thread takes no signal meant for the program, and the companion starts with all of them blocked. */

@@ -4,11 +4,10 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-struct bell {
-    _Atomic uint32_t rung;
-};
+/* Zero to begin with. It may be in memory that is shared with another process. */
+typedef _Atomic uint32_t bell_word;
 
 /* Safe in every context. */
-void bell_ring(struct bell *bell);
+void bell_ring(bell_word *bell);
 /* Returns at the next ring, after `timeout_ns` (negative for never), or spuriously. One thread waits on a bell. */
-void bell_wait(struct bell *bell, int64_t timeout_ns);
+void bell_wait(bell_word *bell, int64_t timeout_ns);

@@ -38,10 +38,7 @@ int command_misused(const char *format, ...) {
 }
 
 const char *command_value(const struct arguments *arguments, const char *name) {
-    for (size_t i = arguments->flags.count; i > 0; i--) {
-        if (strcmp(arguments->flags.items[i - 1].name, name) == 0) return arguments->flags.items[i - 1].value;
-    }
-    return NULL;
+    return given_value(&arguments->flags, name);
 }
 
 static void print_help(const struct command *command) {

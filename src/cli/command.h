@@ -1,7 +1,7 @@
 /* What a subcommand is, and its parsed arguments. One table of flags gives both the parser and --help. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/given.h"
 #include "config/config.h"
 
 /* Listed in --help and in docs/cli.md. */
@@ -31,12 +31,8 @@ struct flag {
 #define FLAGS_TO_FIND FLAG_STORE, FLAG_JOB, FLAG_CONFIG
 #define HELP_REPORT "A REPORT is a file, a URL, an incident's id, the start of one, or `latest`."
 
-struct given {
-    const char *name, *value;
-};
-
 struct arguments {
-    ARRAY(struct given) flags;
+    given_array flags;
     char **operands;
     int operand_count;
     struct config config;
@@ -60,4 +56,4 @@ int command_fail(const struct error *error);
 int command_misused(const char *format, ...) PRINTF_LIKE(1);
 
 extern const struct command COMMAND_LIST, COMMAND_SHOW, COMMAND_FETCH, COMMAND_CONFIG, COMMAND_UPLOAD, COMMAND_RUN,
-    COMMAND_OPEN, COMMAND_SUMMARY, COMMAND_DIFF, COMMAND_CONVERT, COMMAND_DOCTOR;
+    COMMAND_OPEN, COMMAND_SUMMARY, COMMAND_DIFF, COMMAND_CONVERT, COMMAND_DOCTOR, COMMAND_RECORD;

@@ -74,10 +74,10 @@ static json_t *comparison_json(const struct comparison *comparison, enum view vi
     json_t *sites = json_array();
     for (size_t i = 0; i < comparison->changes.count; i++)
         json_array_append_new(sites, change_json(&comparison->merge.profile, &comparison->changes.items[i]));
-    return json_pack(
-        "{s:s, s:{s:s, s:I}, s:{s:s, s:I}, s:o}", "view", view == VIEW_LIVE ? "live" : "alloc", "before", "id",
-        comparison->ids[BEFORE], "bytes", (json_int_t)samples_total(&comparison->samples[BEFORE]).value, "after", "id",
-        comparison->ids[AFTER], "bytes", (json_int_t)samples_total(&comparison->samples[AFTER]).value, "sites", sites);
+    return json_pack("{s:s, s:{s:s, s:I}, s:{s:s, s:I}, s:o}", "view", VIEW_TYPES[view].name, "before", "id",
+                     comparison->ids[BEFORE], "bytes", (json_int_t)samples_total(&comparison->samples[BEFORE]).value,
+                     "after", "id", comparison->ids[AFTER], "bytes",
+                     (json_int_t)samples_total(&comparison->samples[AFTER]).value, "sites", sites);
 }
 
 static void print_change(struct buffer *out, const json_t *site) {
@@ -119,8 +119,8 @@ static void print_table(const json_t *json) {
 
 static bool write_graph(const struct comparison *comparison, struct render_options options, const char *path,
                         struct error *error) {
-    char *title = memory_format("%s memory, from %s to %s", options.view == VIEW_LIVE ? "Retained" : "Allocated",
-                                comparison->ids[BEFORE], comparison->ids[AFTER]);
+    char *title = memory_format("%s, from %s to %s", VIEW_TYPES[options.view].title, comparison->ids[BEFORE],
+                                comparison->ids[AFTER]);
     if (!options.title) options.title = title;
     struct render_options forward = options;
     forward.reversed = false;
@@ -148,6 +148,9 @@ static bool load_sides(struct comparison *comparison, const struct arguments *ar
         sample_array all = {0};
         ok = load_report(arguments, arguments->operands[side], ARTIFACT_WHOLE, &loaded, error);
         if (ok && side == AFTER && !options->is_view_chosen) options->view = format_default_view(&loaded.incident);
+        if (ok && !view_is_memory(options->view))
+            ok = error_set(error, ERROR_FAILED, "diff compares memory, not %s; give --view live or alloc",
+                           VIEW_TYPES[options->view].name);
         if (ok) merge_translate(&comparison->merge, &loaded.incident.profile, options->view, &all);
         comparison->ids[side] = memory_text(facts_text(loaded.incident.facts, "id"));
         ok = ok && filter_samples(&comparison->merge.profile, &all, options, &comparison->samples[side], error);

@@ -7,9 +7,9 @@
 #define FLAG_FORMAT                                                                                                    \
     { "format", 0, "FORMAT", "the format, where the extension does not say" }
 #define FLAG_VIEW                                                                                                      \
-    { "view", 0, "live|alloc", "retained or allocated bytes (default: what the verdict rests on)" }
+    { "view", 0, "VIEW", "live, alloc, cpu, wall, lock or events (default: what was recorded, or blamed)" }
 #define FLAG_TOTAL                                                                                                     \
-    { "total", 0, NULL, "count bytes, not samples" }
+    { "total", 0, NULL, "count bytes, nanoseconds or events, not samples" }
 #define FLAGS_TO_SHAPE                                                                                                 \
     {"simple", 's', NULL, "leave out packages"}, {"sig", 'g', NULL, "add method descriptors"},                         \
         {"ann", 'a', NULL, "mark Java frames with _[j]"}, {"lines", 0, NULL, "keep lines apart"},                      \
@@ -26,7 +26,7 @@
         "combine-all", 0, NULL, "spark formats: one group for all threads"                                             \
     }
 
-/* Zero is empty. */
+/* Zero is empty. `path`, if set beforehand, replaces --output, and `format` is the default. */
 struct rendering {
     const char *path; /* "-" for standard output */
     const struct format *format;

@@ -136,6 +136,20 @@ static void add_sites(struct buffer *out, const char *heading, const json_t *sit
     }
 }
 
+static void add_recording(struct buffer *out, const json_t *facts) {
+    const json_t *profiles = facts_at(facts, "recording.profiles");
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        const json_t *profile = json_array_get(profiles, i);
+        enum view view = view_named(facts_text(profile, "view"));
+        if (view == VIEW_TOTAL) continue;
+        char *heading = memory_format("%s (%s, from %lld samples)", VIEW_TYPES[view].title,
+                                      view_amount(view, facts_integer(profile, "total")).text,
+                                      (long long)facts_integer(profile, "samples"));
+        add_sites(out, heading, facts_at(profile, "sites"), SHOWN_SITES, NULL);
+        free(heading);
+    }
+}
+
 static void add_tables(struct buffer *out, const json_t *facts) {
     const json_t *sites = facts_at(facts, "verdict.sites");
     bool is_churn = strcmp(facts_text(facts, "verdict.kind"), "churn") == 0;
@@ -183,6 +197,7 @@ static int run(const struct arguments *arguments) {
         add_header(&out, facts);
         add_stack(&out, facts_culprit(facts));
         add_timeline(&out, facts);
+        add_recording(&out, facts);
         add_tables(&out, facts);
         add_footer(&out, facts);
         terminal_print(&out);

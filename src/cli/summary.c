@@ -168,8 +168,10 @@ static int run(const struct arguments *arguments) {
     merge_init(&merge);
     if (command_value(arguments, "output")) summary.merge = &merge;
     int status = summary.merge ? rendering_parse(&rendering, arguments) : STATUS_OK;
-    struct survey survey = {
-        .depth = summary.merge ? ARTIFACT_WHOLE : ARTIFACT_FACTS, .visit = add_incident, .context = &summary};
+    struct survey survey = {.depth = summary.merge ? ARTIFACT_WHOLE : ARTIFACT_FACTS,
+                            .skips_manual = true,
+                            .visit = add_incident,
+                            .context = &summary};
     if (status == STATUS_OK)
         status = survey_run(&survey, arguments,
                             arguments->operand_count ? arguments->operands[0] : command_value(arguments, "store"));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "cli/terminal.h"
 #include "config/value.h"
 #include "spool/drain.h"
 #include "store/naming.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 #define PROGRESS_GAP_NS (100 * NS_PER_MS)
-enum { THREADS = 8, BAR_COLUMNS = 30, TRIES = 3, MOST_MISSES_IN_A_ROW = 16 };
+enum { THREADS = 8, TRIES = 3, MOST_MISSES_IN_A_ROW = 16 };
 
 struct run {
     struct survey *survey;
@@ -21,7 +22,6 @@ struct run {
     pthread_mutex_t lock; /* of the survey and what follows */
     size_t next, done, misses_in_a_row;
     int64_t drawn_ns;
-    bool shows_progress;
 };
 
 static bool parse_since(const char *text, struct label *since) {
@@ -69,17 +69,13 @@ static void filter_by_name(struct catalog *catalog, const char *worker, const ch
     buffer_free(&found);
 }
 
-static void clear_progress(const struct run *run) {
-    if (run->shows_progress) fputs("\r\033[K", stderr);
-}
-
 static void draw_progress(struct run *run) {
-    if (!run->shows_progress || clock_now_ns() - run->drawn_ns < PROGRESS_GAP_NS) return;
+    if (clock_now_ns() - run->drawn_ns < PROGRESS_GAP_NS) return;
     run->drawn_ns = clock_now_ns();
     size_t total = run->survey->catalog.entries.count;
-    char bar[BAR_COLUMNS + 1] = {0};
-    for (size_t i = 0; i < BAR_COLUMNS; i++) bar[i] = i * total < run->done * BAR_COLUMNS ? '#' : '.';
-    fprintf(stderr, "\r[%s] %zu of %zu reports", bar, run->done, total);
+    char *caption = memory_format("%zu of %zu reports", run->done, total);
+    terminal_draw_progress((double)run->done / (double)total, caption);
+    free(caption);
 }
 
 static bool read_entry(const struct entry *entry, enum artifact_depth depth, struct incident *incident,
@@ -99,7 +95,7 @@ static bool read_entry(const struct entry *entry, enum artifact_depth depth, str
 }
 
 static void note_unreadable(struct run *run, const struct error *error) {
-    clear_progress(run);
+    terminal_clear_progress();
     command_fail(error);
     run->survey->unreadable++;
     if (error->kind == ERROR_INVALID || error->kind == ERROR_NOT_FOUND) return;
@@ -122,7 +118,9 @@ static void *work(void *context) {
         pthread_mutex_lock(&run->lock);
         if (!ok) note_unreadable(run, &error);
         if (ok) run->misses_in_a_row = 0;
-        if (ok && (!run->reason || strcmp(facts_text(incident.facts, "reason"), run->reason) == 0)) {
+        const char *reason = facts_text(incident.facts, "reason");
+        if (ok &&
+            (run->reason ? strcmp(reason, run->reason) == 0 : !survey->skips_manual || strcmp(reason, "manual") != 0)) {
             survey->visit(survey, index, &incident);
             survey->visited++;
         }
@@ -148,8 +146,7 @@ int survey_run(struct survey *survey, const struct arguments *arguments, const c
     struct run run = {.survey = survey,
                       .reason = command_value(arguments, "reason"),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .drawn_ns = clock_now_ns(),
-                      .shows_progress = isatty(STDERR_FILENO)};
+                      .drawn_ns = clock_now_ns()};
     const char *when = command_value(arguments, "since");
     struct label since = {""};
     if (when && !parse_since(when, &since))
@@ -170,7 +167,7 @@ int survey_run(struct survey *survey, const struct arguments *arguments, const c
         started++;
     work(&run);
     for (size_t i = 0; i < started; i++) pthread_join(threads[i], NULL);
-    clear_progress(&run);
+    terminal_clear_progress();
     if (run.misses_in_a_row >= MOST_MISSES_IN_A_ROW) survey->unreadable += survey->catalog.entries.count - run.next;
     return STATUS_OK;
 }

@@ -13,7 +13,8 @@
 
 struct survey {
     enum artifact_depth depth;
-    size_t limit; /* of incidents to visit; 0 for all */
+    bool skips_manual; /* unless --reason asks for them */
+    size_t limit;      /* of incidents to visit; 0 for all */
     /* Called on any thread, but one at a time, in no set order. `index` is the entry's in `catalog`. */
     void (*visit)(const struct survey *survey, size_t index, const struct incident *incident);
     void *context;

@@ -77,6 +77,17 @@ void terminal_add_paragraph(struct buffer *out, enum style style, const char *pr
     }
 }
 
+void terminal_draw_progress(double share, const char *caption) {
+    enum { BAR_COLUMNS = 30 };
+    char bar[BAR_COLUMNS + 1] = {0};
+    for (size_t i = 0; i < BAR_COLUMNS; i++) bar[i] = (double)(i + 1) <= share * BAR_COLUMNS ? '#' : '.';
+    if (isatty(STDERR_FILENO)) fprintf(stderr, "\r\033[K[%s] %s", bar, caption);
+}
+
+void terminal_clear_progress(void) {
+    if (isatty(STDERR_FILENO)) fputs("\r\033[K", stderr);
+}
+
 void terminal_print(struct buffer *out) {
     fwrite(buffer_text(out), 1, out->size, stdout);
     buffer_free(out);

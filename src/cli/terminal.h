@@ -18,6 +18,9 @@ void terminal_add_cell(struct buffer *out, enum style style, const char *text, s
 /* Whole lines, each starting with `prefix`. With `wraps` false, it stays on one line. */
 void terminal_add_paragraph(struct buffer *out, enum style style, const char *prefix, const char *text, bool wraps);
 bool terminal_is_interactive(void);
+/* A bar on stderr, if that is a terminal. */
+void terminal_draw_progress(double share, const char *caption);
+void terminal_clear_progress(void);
 /* Both free their argument. */
 void terminal_print(struct buffer *out);
 void terminal_print_json(json_t *value);

@@ -26,7 +26,7 @@ static struct {
     const struct spool *spool;
     pthread_mutex_t lock; /* of `parcels` */
     ARRAY(struct parcel) parcels;
-    struct bell work, progress;
+    bell_word work, progress;
     atomic_bool is_running, is_hurried, is_refused;
     _Atomic uint32_t asked, answered; /* passes */
     char last_problem[sizeof((struct error){0}).message];
@@ -40,7 +40,7 @@ static void add_parcel(const char *key, const struct buffer *data) {
     pthread_mutex_unlock(&courier.lock);
 }
 
-static size_t parcel_count(void) {
+size_t courier_backlog(void) {
     pthread_mutex_lock(&courier.lock);
     size_t count = courier.parcels.count;
     pthread_mutex_unlock(&courier.lock);
@@ -80,7 +80,7 @@ static bool settle(const struct parcel *parcel, size_t newer_in_memory, struct d
 
 static void settle_parcels(struct drain *drain) {
     size_t in_memory = 0;
-    for (size_t i = parcel_count(); i > 0; i--) {
+    for (size_t i = courier_backlog(); i > 0; i--) {
         struct parcel parcel = parcel_at(i - 1, false);
         if (!settle(&parcel, in_memory, drain)) {
             in_memory += parcel.data.size > 0;
@@ -124,7 +124,7 @@ static void *run(void *unused) {
         courier.is_refused = drain.failed && drain.error.kind != ERROR_TRANSIENT;
         courier.answered = pass;
         bell_ring(&courier.progress);
-        int64_t idle_ns = parcel_count() ? BUSY_RETRY_NS : -1;
+        int64_t idle_ns = courier_backlog() ? BUSY_RETRY_NS : -1;
         rest(failures ? drain_back_off_ns(failures, &drain.error, random_next(&random)) : idle_ns,
              failures ? drain.error.retry_after_s * NS_PER_S : 0, pass);
     }
@@ -176,18 +176,18 @@ bool courier_send(const char *key, const struct buffer *data, struct error *erro
 }
 
 bool courier_has_work(void) {
-    return parcel_count() > 0 || courier.answered != courier.asked;
+    return courier_backlog() > 0 || courier.answered != courier.asked;
 }
 
 void courier_finish(int64_t deadline_ns) {
     courier.is_hurried = true;
-    if (parcel_count()) ask_for_pass();
-    while (courier.is_running && (courier.answered != courier.asked || (parcel_count() && !courier.is_refused))) {
+    if (courier_backlog()) ask_for_pass();
+    while (courier.is_running && (courier.answered != courier.asked || (courier_backlog() && !courier.is_refused))) {
         int64_t left_ns = deadline_ns - clock_now_ns();
         if (left_ns <= 0) break;
         bell_wait(&courier.progress, left_ns);
     }
-    size_t left = parcel_count();
+    size_t left = courier_backlog();
     if (left)
         log_warning("%zu not delivered to %s; `thrashcam upload` or the next JVM will send what is in %s", left,
                     courier.spool->store->shown, courier.spool->directory);

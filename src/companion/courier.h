@@ -10,5 +10,7 @@ void courier_start(const struct spool *spool);
 /* Commits to the spool, or failing that keeps a copy in memory. False only if the artifact can go nowhere. */
 MUST_USE bool courier_send(const char *key, const struct buffer *data, struct error *error);
 bool courier_has_work(void);
+/* How many of this process's files are still to be delivered. */
+size_t courier_backlog(void);
 /* Waits until all that this process queued is delivered or refused, or until the deadline. Logs what is left. */
 void courier_finish(int64_t deadline_ns);

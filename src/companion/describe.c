@@ -27,7 +27,7 @@ static json_t *describe_trigger(const struct dossier *dossier) {
                                           [TAPE_SIGNAL_LONG_PAUSE] = "long-pause",
                                           [TAPE_SIGNAL_CONCURRENT] = "concurrent"};
     const struct config *config = &dossier->subject->config;
-    if (!dossier->number) return json_null();
+    if (!dossier->number || dossier_is_manual(dossier)) return json_null();
     return json_pack("{s:o, s:s?, s:o, s:{s:f, s:I, s:I}}", "at_ms", time_ms(dossier, dossier->opening.start_ns),
                      "signal", SIGNALS[dossier->opening.signal % COUNT_OF(SIGNALS)], "gc_percent",
                      facts_new_number(100.0 * dossier->opening.lost_share, 1), "rule", "gc_percent",
@@ -40,7 +40,7 @@ static json_t *describe_time_box(const struct dossier *dossier) {
     int64_t now_ns = subject_now_ns(dossier->subject);
     return json_pack("{s:o, s:o, s:b}", "start_ms", time_ms(dossier, dossier->opening.start_ns), "end_ms",
                      time_ms(dossier, MIN(now_ns, dossier->opening.end_ns)), "completed",
-                     now_ns >= dossier->opening.end_ns);
+                     now_ns >= dossier->opening.end_ns && !dossier->opening.is_cut_short);
 }
 
 static json_t *describe_ending(struct dossier *dossier) {
@@ -83,8 +83,9 @@ static json_t *describe_jvm(const struct dossier *dossier) {
                             flag->is_boolean ? json_boolean(flag->value) : json_integer(flag->value));
         json_decref(name);
     }
-    return json_pack("{s:o, s:o, s:o, s:s, s:o, s:o}", "name", fixed_text(origin->vm_name, sizeof origin->vm_name),
-                     "version", fixed_text(origin->vm_version, sizeof origin->vm_version), "collector",
+    return json_pack("{s:b, s:o, s:o, s:o, s:s, s:o, s:o}", "attached", origin->is_attached != 0, "name",
+                     fixed_text(origin->vm_name, sizeof origin->vm_name), "version",
+                     fixed_text(origin->vm_version, sizeof origin->vm_version), "collector",
                      fixed_text(origin->collector, sizeof origin->collector), "started",
                      clock_iso(origin->start_wall_ns).text, "uptime_ms",
                      time_ms(dossier, subject_now_ns(dossier->subject)), "flags", flags);
@@ -147,7 +148,7 @@ static json_t *describe_sampling(const struct dossier *dossier) {
                      "interval_bytes", positive_or_null(state->interval_bytes), "live", describe_live(dossier), "alloc",
                      describe_alloc(dossier), "lost", "stacks",
                      (json_int_t)state->lost_stacks + dossier->capture.lost_stacks, "live_samples",
-                     (json_int_t)state->lost_live, "alloc_samples", (json_int_t)dossier->lost_recent, "overhead",
+                     (json_int_t)state->lost_live, "alloc_samples", (json_int_t)dossier->recent.lost, "overhead",
                      describe_overhead(dossier->subject->tape));
 }
 
@@ -186,7 +187,8 @@ static json_t *describe_histogram(const struct dossier *dossier) {
                      classes);
 }
 
-static const char *reason_of(const struct dossier *dossier) {
+const char *describe_reason(const struct dossier *dossier) {
+    if (dossier_is_manual(dossier)) return "manual";
     if (dossier->number) return dossier->opening.reason == TAPE_REASON_OOM ? "oom" : "thrashing";
     return dossier->evidence.exhausted ? "oom" : "died";
 }
@@ -196,7 +198,7 @@ json_t *describe_incident(struct dossier *dossier, enum dossier_stage stage, jso
     json_t *facts = memory_checked(
         json_pack("{s:i, s:s, s:o, s:o, s:s, s:b, s:s, s:s, s:b, s:s?, s:s, s:o}", "format", INCIDENT_FORMAT, "id",
                   dossier->id, "job", facts_new_text(subject->identity.job), "worker",
-                  facts_new_text(subject->identity.worker), "reason", reason_of(dossier), "inferred",
+                  facts_new_text(subject->identity.worker), "reason", describe_reason(dossier), "inferred",
                   !dossier->number && dossier->is_inferred, "time", clock_iso(dossier->opening.start_wall_ns).text,
                   "stage", stage == DOSSIER_PARTIAL ? "partial" : "final", "recovered", stage == DOSSIER_CHECKPOINT,
                   "previous", dossier->previous_id, "written_by", "thrashcam " THRASHCAM_VERSION, "verdict", verdict));
@@ -211,5 +213,6 @@ json_t *describe_incident(struct dossier *dossier, enum dossier_stage stage, jso
     json_object_set_new(facts, "gc", timeline_new(subject->tape));
     json_object_set_new(facts, "threads", describe_threads(&dossier->evidence));
     json_object_set_new(facts, "histogram", describe_histogram(dossier));
+    json_object_set_new(facts, "recording", json_null());
     return facts;
 }

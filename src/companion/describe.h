@@ -3,5 +3,7 @@
 
 #include "companion/dossier.h"
 
+const char *describe_reason(const struct dossier *dossier);
+
 /* Takes `verdict`. */
 json_t *describe_incident(struct dossier *dossier, enum dossier_stage stage, json_t *verdict);

@@ -5,18 +5,20 @@
 #include "base/hash.h"
 #include "companion/cgroup.h"
 #include "companion/describe.h"
+#include "companion/recording.h"
 #include "store/naming.h"
 #include "verdict/survivors.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define PEAK_HEAP_SHARE 0.9
 #define PEAK_LIVE_SHARE 0.5
 #define HEAP_DOUBT 0.04
 #define CONCURRENT_HEAP_DOUBT 0.1 /* its figure includes what was allocated during the cycle */
 #define RECENT_OOM_MS 10000.0
-enum { MERGE_MS = 250, UNPUBLISHED_RECENT = 64, LEAST_BOX_SAMPLES = 100, MOST_BOX_SAMPLES = 200000 };
+enum { LEAST_BOX_SAMPLES = 100 };
 
 char *dossier_new_id(const struct subject *subject, uint32_t number, int64_t wall_ns) {
     return naming_new_id(wall_ns, subject->identity.worker, (uint32_t)hash_mix(subject->tape->origin.seed, number));
@@ -41,7 +43,8 @@ static int64_t onset_ns(const struct subject *subject, int64_t start_ns) {
     struct tape_incident earlier;
     for (uint32_t n = opened;
          n > tape_ring_first(opened, TAPE_INCIDENTS) && tape_ring_read(tape->incidents, n - 1, &earlier); n--) {
-        if (capture_ms(tape, start_ns) - capture_ms(tape, earlier.start_ns) < gap_ms)
+        if (earlier.reason != TAPE_REASON_MANUAL &&
+            capture_ms(tape, start_ns) - capture_ms(tape, earlier.start_ns) < gap_ms)
             start_ns = MIN(start_ns, earlier.start_ns);
     }
     return start_ns;
@@ -59,7 +62,8 @@ struct dossier *dossier_new(struct subject *subject, uint32_t number, const stru
                                                         .first_recent = tape->state.recent_count};
     dossier->id = dossier_new_id(subject, number, dossier->opening.start_wall_ns);
     dossier->previous_id = previous_id ? memory_text(previous_id) : NULL;
-    dossier->next_recent = tape_ring_first(dossier->opening.first_recent, TAPE_RECENT_HISTORY / 2);
+    dossier->recent = CAPTURE_FEED(tape->recent, &tape->state.recent_count);
+    dossier->recent.next = tape_ring_first(dossier->opening.first_recent, TAPE_RECENT_HISTORY / 2);
     dossier->ooms_before = tape->progress.ooms_reported;
     incident_init(&dossier->incident);
     dossier->capture = (struct capture){.tape = tape, .profile = &dossier->incident.profile};
@@ -69,7 +73,8 @@ struct dossier *dossier_new(struct subject *subject, uint32_t number, const stru
         .trigger_ms = (int64_t)capture_ms(tape, dossier->opening.start_ns),
         .onset_ms = (int64_t)capture_ms(tape, onset_ns(subject, dossier->opening.start_ns)),
         .max_heap_bytes = CLAMP(tape->origin.max_heap_bytes, 0, PROFILE_MOST_VALUE),
-        .was_thrashing = opening ? opening->signal != TAPE_SIGNAL_NONE : tape->state.is_thrashing,
+        .was_thrashing =
+            opening && !dossier_is_manual(dossier) ? opening->signal != TAPE_SIGNAL_NONE : tape->state.is_thrashing,
         .is_concurrent = tape->origin.is_concurrent,
         .heap = {.fullness = -1},
     };
@@ -80,52 +85,33 @@ void dossier_free(struct dossier *dossier) {
     if (!dossier) return;
     free(dossier->id);
     free(dossier->previous_id);
-    free(dossier->before_box.items);
-    free(dossier->in_box.items);
+    recorder_free(dossier->recorder);
+    pile_free(&dossier->before_box);
+    pile_free(&dossier->in_box);
     free(dossier->evidence.gc_calls.items);
     free(dossier->evidence.threads.items);
     free(dossier->evidence.classes.items);
-    map_free(&dossier->merged);
+
     capture_free(&dossier->capture);
     incident_free(&dossier->incident);
     free(dossier);
 }
 
-/* Like samples close in time become one, so that an artifact stays small. */
-static void merge(struct dossier *dossier, struct sample sample, bool is_in_box) {
-    sample_array *samples = is_in_box ? &dossier->in_box : &dossier->before_box;
-    uint64_t key =
-        hash_mix((uint64_t)sample.stack << 32 | sample.class_name, (uint64_t)sample.thread_name << 1 | is_in_box);
-    uint64_t moment = samples->count < MOST_BOX_SAMPLES ? (uint64_t)sample.time_ms / MERGE_MS : 0;
-    uint32_t *number = map_at(&dossier->merged, hash_mix(hash_mix(key, (uint64_t)sample.thread_id), moment));
-    if (!*number) {
-        sample.flags = 0;
-        ARRAY_PUSH(*samples, sample);
-        *number = (uint32_t)samples->count;
-        return;
-    }
-    sample_add(&samples->items[MIN(*number, samples->count) - 1], &sample);
+void dossier_reread_opening(struct dossier *dossier) {
+    struct tape_incident opening;
+    if (dossier->number && tape_ring_read(dossier->subject->tape->incidents, dossier->number - 1, &opening) &&
+        opening.reason == dossier->opening.reason)
+        dossier->opening = opening;
 }
 
 void dossier_drain(struct dossier *dossier) {
-    const struct tape *tape = dossier->subject->tape;
-    uint32_t count = tape->state.recent_count;
-    if (count - dossier->next_recent > TAPE_RECENT) {
-        dossier->lost_recent += count - dossier->next_recent - TAPE_RECENT;
-        dossier->next_recent = count - TAPE_RECENT;
-    }
-    for (; dossier->next_recent != count; dossier->next_recent++) {
-        struct tape_sample record;
-        if (tape_ring_read(tape->recent, dossier->next_recent, &record)) {
-            bool is_after_box = dossier->number && record.time_ns > dossier->opening.end_ns;
-            if (!is_after_box)
-                merge(dossier, capture_sample(&dossier->capture, &record),
-                      dossier->number && record.time_ns >= dossier->opening.start_ns);
-        } else if (count - dossier->next_recent <= UNPUBLISHED_RECENT && !dossier->subject->ending.has_ended) {
-            break; /* its writer is still at work */
-        } else {
-            dossier->lost_recent++;
-        }
+    for (struct tape_sample record; capture_next(&dossier->recent, dossier->subject->ending.has_ended, &record);) {
+        if (dossier->number && record.time_ns > dossier->opening.end_ns) continue;
+        struct sample sample = capture_sample(&dossier->capture, &record);
+        sample.flags = 0;
+        pile_add(dossier->number && record.time_ns >= dossier->opening.start_ns ? &dossier->in_box
+                                                                                : &dossier->before_box,
+                 sample);
     }
 }
 
@@ -225,8 +211,10 @@ void dossier_refresh(struct dossier *dossier) {
     const struct tape *tape = subject->tape;
     struct evidence *evidence = &dossier->evidence;
     evidence->no_history = why_no_history(tape);
-    dossier_drain(dossier);
-    refresh_failure(dossier);
+    dossier_reread_opening(dossier);
+    /* A manual recording leaves its samples to its recorder, and any failure to the incident that follows. */
+    if (!dossier_is_manual(dossier)) dossier_drain(dossier);
+    if (!dossier_is_manual(dossier)) refresh_failure(dossier);
     refresh_live(dossier);
     refresh_gc_calls(dossier);
     /* The first dump is the one from the trigger. One from an earlier incident says nothing of this one. */
@@ -250,12 +238,11 @@ void dossier_refresh(struct dossier *dossier) {
 static void choose_allocations(struct dossier *dossier) {
     sample_array *alloc = &dossier->incident.profile.views[VIEW_ALLOC];
     bool box_is_over = dossier->number && subject_now_ns(dossier->subject) >= dossier->opening.end_ns;
-    int64_t box_samples = samples_total(&dossier->in_box).count;
+    int64_t box_samples = samples_total(&dossier->in_box.samples).count;
     alloc->count = 0;
-    if (box_samples < (box_is_over ? 1 : LEAST_BOX_SAMPLES)) {
-        for (size_t i = 0; i < dossier->before_box.count; i++) ARRAY_PUSH(*alloc, dossier->before_box.items[i]);
-    }
-    for (size_t i = 0; i < dossier->in_box.count; i++) ARRAY_PUSH(*alloc, dossier->in_box.items[i]);
+    if (box_samples < (box_is_over && !dossier->opening.is_cut_short ? 1 : LEAST_BOX_SAMPLES))
+        pile_copy(&dossier->before_box, alloc);
+    pile_copy(&dossier->in_box, alloc);
 }
 
 static struct label how_it_ended(const struct ending *ending) {
@@ -265,6 +252,21 @@ static struct label how_it_ended(const struct ending *ending) {
         snprintf(label.text, sizeof label.text, "%s with status %d", ending->is_halt ? "was halted" : "exited",
                  ending->exit_status);
     return label;
+}
+
+/* After the verdict, which rests on all the live samples. A manual recording keeps only the views that were asked for.
+ */
+static void add_recording(struct dossier *dossier) {
+    struct incident *incident = &dossier->incident;
+    recorder_publish(dossier->recorder);
+    json_t *recording = recording_describe(dossier);
+    json_object_set_new(incident->facts, "recording", recording);
+    if (!dossier_is_manual(dossier)) return;
+    if (!recorder_request(dossier->recorder)->has_alloc) incident->profile.views[VIEW_LIVE].count = 0;
+    if (strcmp(facts_text(incident->facts, "verdict.kind"), "heap-healthy") != 0) return;
+    json_t *verdict = facts_at(incident->facts, "verdict");
+    json_object_set(verdict, "summary", facts_at(recording, "summary"));
+    json_object_set_new(verdict, "advice", json_string("The flame graph has every stack: see `thrashcam open`."));
 }
 
 void dossier_write(struct dossier *dossier, enum dossier_stage stage, struct buffer *out) {
@@ -281,5 +283,6 @@ void dossier_write(struct dossier *dossier, enum dossier_stage stage, struct buf
     evidence.is_checkpoint = stage == DOSSIER_CHECKPOINT;
     json_decref(incident->facts);
     incident->facts = describe_incident(dossier, stage, verdict_new(&subject->config, &evidence));
+    if (dossier->recorder) add_recording(dossier);
     artifact_write(out, incident, &subject->config);
 }

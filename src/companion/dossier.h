@@ -3,8 +3,10 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "companion/capture.h"
 #include "companion/subject.h"
+#include "profile/pile.h"
+#include "record/capture.h"
+#include "record/recorder.h"
 
 enum dossier_stage { DOSSIER_PARTIAL, DOSSIER_FINAL, DOSSIER_CHECKPOINT };
 
@@ -19,11 +21,16 @@ struct dossier {
     struct evidence evidence;
     bool is_inferred, has_live_at_error;
 
-    uint32_t next_recent, ooms_before;
-    sample_array before_box, in_box;
-    struct map merged;
-    int64_t lost_recent, evidence_ns;
+    struct recorder *recorder; /* of a manual recording, or of profile.also; the dossier frees it */
+    struct capture_feed recent;
+    struct pile before_box, in_box;
+    uint32_t ooms_before;
+    int64_t evidence_ns;
 };
+
+static inline bool dossier_is_manual(const struct dossier *dossier) {
+    return dossier->opening.reason == TAPE_REASON_MANUAL;
+}
 
 /* `opening` is NULL for a death. `previous_id` may be NULL. */
 struct dossier *dossier_new(struct subject *subject, uint32_t number, const struct tape_incident *opening,
@@ -32,6 +39,8 @@ void dossier_free(struct dossier *dossier);
 /* The id of the agent's `number`th incident, or of a death, which a restarted companion gives again. The caller frees
  * it. */
 char *dossier_new_id(const struct subject *subject, uint32_t number, int64_t wall_ns);
+/* Learns the end of a recording that was cut short. */
+void dossier_reread_opening(struct dossier *dossier);
 /* Takes the recent samples before the ring overwrites them. */
 void dossier_drain(struct dossier *dossier);
 /* Takes everything else. It keeps the live samples from the heap's peak, as the JVM may have recovered since. */

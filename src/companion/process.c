@@ -18,7 +18,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_LOG_BYTES = 1 << 20, PARENT_CHECK_MS = 1000, MOST_GUESSED_DESCRIPTOR = 4096 };
+#define PARENT_CHECK_NS NS_PER_S
+enum { MOST_LOG_BYTES = 1 << 20, MOST_GUESSED_DESCRIPTOR = 4096 };
 
 static pid_t jvm;
 static int jvm_fd = -1;
@@ -69,16 +70,18 @@ void process_detach(int64_t jvm_pid) {
 }
 
 /* End-of-file alone is not enough: a child that the JVM forked may hold the socket open. */
-bool process_wait(int64_t timeout_ns) {
+bool process_wait(struct pollfd *watched, size_t count, int64_t timeout_ns) {
     if (getppid() != jvm) return false;
-    int timeout_ms = timeout_ns < 0 ? -1 : (int)MIN((timeout_ns + NS_PER_MS - 1) / NS_PER_MS, INT32_MAX);
-    if (jvm_fd < 0 && (timeout_ms < 0 || timeout_ms > PARENT_CHECK_MS)) timeout_ms = PARENT_CHECK_MS;
-    struct pollfd watched[] = {{.fd = TAPE_SOCKET_DESCRIPTOR, .events = POLLIN}, {.fd = jvm_fd, .events = POLLIN}};
-    poll(watched, COUNT_OF(watched), timeout_ms);
+    if (jvm_fd < 0 && (timeout_ns < 0 || timeout_ns > PARENT_CHECK_NS)) timeout_ns = PARENT_CHECK_NS;
+    watched[0] = (struct pollfd){.fd = TAPE_SOCKET_DESCRIPTOR, .events = POLLIN};
+    watched[1] = (struct pollfd){.fd = jvm_fd, .events = POLLIN};
+    for (size_t i = 0; i < count; i++) watched[i].revents = 0;
+    struct timespec timeout = clock_timespec(timeout_ns);
+    ppoll(watched, count, timeout_ns < 0 ? NULL : &timeout, NULL);
     char calls[256];
-    ssize_t count = 0;
-    while ((count = recv(TAPE_SOCKET_DESCRIPTOR, calls, sizeof calls, MSG_DONTWAIT)) > 0) continue;
-    return count < 0 && (errno == EAGAIN || errno == EINTR) && !watched[1].revents;
+    ssize_t size = 0;
+    while ((size = recv(TAPE_SOCKET_DESCRIPTOR, calls, sizeof calls, MSG_DONTWAIT)) > 0) continue;
+    return size < 0 && (errno == EAGAIN || errno == EINTR) && !watched[1].revents;
 }
 
 void process_log_to(const char *directory) {

@@ -19,7 +19,7 @@ struct errand {
 };
 
 static atomic_int under_way;
-static struct bell finished;
+static bell_word finished;
 
 static void *run(void *context) {
     struct errand *errand = context;

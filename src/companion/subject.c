@@ -1,8 +1,8 @@
 #include "companion/subject.h"
 
 #include "base/clock.h"
-#include "companion/capture.h"
 #include "companion/cgroup.h"
+#include "record/capture.h"
 #include "verdict/survivors.h"
 
 #include <stdlib.h>

@@ -13,6 +13,7 @@ struct ending {
     bool has_status;
     int exit_status, signal; /* `signal` is 0 unless one killed it */
     bool was_oom_killed;
+    const char *action; /* the setting by which the agent is ending it, or NULL */
 };
 
 struct subject {

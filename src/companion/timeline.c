@@ -1,8 +1,8 @@
 #include "companion/timeline.h"
 
 #include "base/clock.h"
-#include "companion/capture.h"
 #include "profile/incident.h"
+#include "record/capture.h"
 
 enum { MOST_PAUSES = 500 };
 

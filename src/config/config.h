@@ -9,6 +9,9 @@
 
 enum { CONFIG_LONG_BYTES = 8192, CONFIG_PATH_BYTES = 4096, CONFIG_WORD_BYTES = 256 };
 
+/* The choices of profile.also are in this order, so that its index is a set of these. */
+enum { CONFIG_ALSO_CPU = 1, CONFIG_ALSO_LOCK = 2 };
+
 struct config {
     struct {
         double gc_percent;
@@ -16,7 +19,8 @@ struct config {
         bool report_died;
     } trigger;
     struct {
-        int64_t duration_ns, histogram_timeout_ns;
+        int64_t duration_ns, histogram_timeout_ns, also;
+        bool exact_inlining;
     } profile;
     struct {
         bool always_on;
@@ -50,6 +54,10 @@ struct config {
     struct {
         char url[CONFIG_PATH_BYTES], token_file[CONFIG_PATH_BYTES];
     } pyroscope;
+    struct {
+        char listen[CONFIG_WORD_BYTES], token_file[CONFIG_PATH_BYTES], cors_origin[CONFIG_WORD_BYTES];
+        int64_t max_duration_ns;
+    } http;
     struct {
         char job[CONFIG_WORD_BYTES], name[CONFIG_WORD_BYTES];
     } worker;

@@ -2,6 +2,7 @@
 
 #include "base/redact.h"
 #include "base/text.h"
+#include "config/address.h"
 #include "config/value.h"
 
 #include <inttypes.h>
@@ -17,7 +18,7 @@ union number {
 };
 
 bool option_is_text(const struct setting *option) {
-    return option->type == OPTION_TEXT || option->type == OPTION_URL || option->type == OPTION_SECRET;
+    return option->type >= OPTION_TEXT;
 }
 
 void option_variable(const struct setting *option, char *out, size_t capacity) {
@@ -124,7 +125,9 @@ static bool set_text(const struct setting *option, char *field, const char *text
     if (strlen(text) >= option->size)
         return error_set(error, ERROR_INVALID, "longer than the limit of %zu bytes", option->size - 1);
     if (strpbrk(text, "\r\n")) return error_set(error, ERROR_INVALID, "a value cannot hold a line break");
-    if (option->type == OPTION_URL && (strcasecmp(text, "none") == 0 || strcasecmp(text, "off") == 0)) text = "";
+    bool can_be_off = option->type == OPTION_URL || option->type == OPTION_ADDRESS;
+    if (can_be_off && (strcasecmp(text, "none") == 0 || strcasecmp(text, "off") == 0)) text = "";
+    if (option->type == OPTION_ADDRESS && *text && !address_parse(text, &(struct address){0}, error)) return false;
     if (option->type == OPTION_URL && !check_url(option, text, error)) return false;
     return text_copy(field, option->size, text);
 }
@@ -175,6 +178,7 @@ void option_show(const struct setting *option, const struct config *config, char
     case OPTION_SIZE: show_size(value.whole, out, capacity); break;
     case OPTION_CHOICE: text_copy_span(out, capacity, word, length); break;
     case OPTION_TEXT: text_copy(out, capacity, field); break;
+    case OPTION_ADDRESS: text_copy(out, capacity, *field ? field : "off"); break;
     case OPTION_URL: redact_url(out, capacity, field); break;
     case OPTION_SECRET: text_copy(out, capacity, *field ? "***" : ""); break;
     }

@@ -10,10 +10,11 @@ enum option_type {
     OPTION_PERCENT,
     OPTION_DURATION,
     OPTION_SIZE,
-    OPTION_CHOICE, /* stored as its index in `choices` */
-    OPTION_TEXT,
-    OPTION_URL,    /* its scheme is one of `choices`; shown without its secrets */
-    OPTION_SECRET, /* never shown */
+    OPTION_CHOICE,  /* stored as its index in `choices` */
+    OPTION_TEXT,    /* this and the rest are stored as text */
+    OPTION_URL,     /* its scheme is one of `choices`; shown without its secrets */
+    OPTION_ADDRESS, /* to listen on; empty for off */
+    OPTION_SECRET,  /* never shown */
 };
 
 struct setting {

@@ -57,7 +57,15 @@ const struct format *format_for_path(const char *path) {
     return NULL;
 }
 
+char *format_new_names(void) {
+    struct buffer names = {0};
+    for (size_t i = 0; i < FORMAT_TOTAL; i++) buffer_printf(&names, "%s%s", i ? ", " : "", FORMATS[i].name);
+    return buffer_take(&names);
+}
+
 enum view format_default_view(const struct incident *incident) {
+    enum view recorded = view_named(facts_text(incident->facts, "recording.view"));
+    if (recorded != VIEW_TOTAL && strcmp(facts_text(incident->facts, "reason"), "manual") == 0) return recorded;
     const sample_array *views = incident->profile.views;
     bool is_churn = strcmp(facts_text(incident->facts, "verdict.kind"), "churn") == 0;
     return (is_churn || !views[VIEW_LIVE].count) && views[VIEW_ALLOC].count ? VIEW_ALLOC : VIEW_LIVE;
@@ -73,7 +81,14 @@ bool format_write(const struct format *format, struct output *out, const struct 
         ok = filter_samples(&incident->profile, &incident->profile.views[view], options, &chosen.profile.views[view],
                             error);
     }
-    if (ok) format->write(out, &chosen, options);
+    struct render_options filled = *options;
+    if (!filled.is_view_chosen) filled.view = format_default_view(incident);
+    const char *event = filled.view == VIEW_EVENTS ? facts_text(incident->facts, "recording.event") : "";
+    char *title =
+        memory_format("%s, %s", *event ? event : VIEW_TYPES[filled.view].title, facts_text(incident->facts, "id"));
+    if (!filled.title) filled.title = title;
+    if (ok) format->write(out, &chosen, &filled);
+    free(title);
     for (size_t view = 0; view < VIEW_TOTAL; view++) free(chosen.profile.views[view].items);
     return ok;
 }

@@ -9,14 +9,14 @@ typedef ARRAY(const char *) text_array;
 
 enum grouping { GROUP_BY_POOL, GROUP_BY_NAME, GROUP_ALL };
 
-/* Zero, with `config` and `title` set, is the default. Everything is borrowed. */
+/* Zero, with `config` set, is the default. Everything is borrowed. */
 struct render_options {
     const struct config *config; /* says which frames are the application's */
     const char *title;
     enum view view;
-    bool is_view_chosen; /* if not, a format that can hold both views holds both */
+    bool is_view_chosen; /* if not, a format that can hold several views holds all */
     bool by_thread, simple_names, signatures, annotated, lines, reversed;
-    bool in_bytes; /* rather than in samples */
+    bool in_total; /* in the view's unit, rather than in samples */
     double least_percent;
     text_array include, exclude, threads;
     bool threads_are_patterns;
@@ -38,9 +38,12 @@ extern const size_t FORMAT_TOTAL;
 /* Each is NULL if there is none. */
 const struct format *format_named(const char *name);
 const struct format *format_for_path(const char *path);
-/* The view that the incident's verdict rests on. */
+/* Their names, for a message. The caller frees it. */
+char *format_new_names(void);
+/* The view that was recorded, or that the incident's verdict rests on. */
 enum view format_default_view(const struct incident *incident);
-/* Applies the thread and frame filters, then writes. Fails only on a bad pattern. */
+/* Chooses the view and the title if the options do not, applies the filters, then writes. Fails only on a bad pattern.
+ */
 MUST_USE bool format_write(const struct format *format, struct output *out, const struct incident *incident,
                            const struct render_options *options, struct error *error);
 

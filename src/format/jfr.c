@@ -9,10 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEADER_BYTES = 68, MAJOR_VERSION = 2, COMPRESSED_INTEGERS = 1, JAVA_FRAME = 1 };
-enum { SYMBOLS, CLASSES, METHODS, STACKS, THREADS, OBJECTS, FRAME_TYPES, POOLS };
-static const enum jfr_type POOL_TYPES[POOLS] = {JFR_SYMBOL, JFR_CLASS,      JFR_METHOD,    JFR_STACK_TRACE,
-                                                JFR_THREAD, JFR_OLD_OBJECT, JFR_FRAME_TYPE};
+enum { HEADER_BYTES = 68, MAJOR_VERSION = 2, COMPRESSED_INTEGERS = 1, JAVA_FRAME = 1, NATIVE_FRAME = 2, RUNNABLE = 1 };
+enum { MOST_REPEATS = 100000 }; /* of one merged sample */
+enum { SYMBOLS, CLASSES, METHODS, STACKS, THREADS, OBJECTS, FRAME_TYPES, THREAD_STATES, POOLS };
+static const enum jfr_type POOL_TYPES[POOLS] = {JFR_SYMBOL, JFR_CLASS,      JFR_METHOD,     JFR_STACK_TRACE,
+                                                JFR_THREAD, JFR_OLD_OBJECT, JFR_FRAME_TYPE, JFR_THREAD_STATE};
 
 struct pool {
     struct buffer entries;
@@ -70,7 +71,7 @@ static uint32_t method_key(struct chunk *chunk, uint32_t frame_id) {
     struct buffer *entry = enter(chunk, METHODS, hash_bytes(&frame, sizeof frame), key);
     if (!entry) return *key;
     const char *descriptor = profile_text(chunk->profile, frame.descriptor);
-    uint32_t type = class_key(chunk, frame.class_name);
+    uint32_t type = class_key(chunk, frame.class_name ? frame.class_name : frame.file);
     uint32_t name = symbol_key(chunk, profile_text(chunk->profile, frame.method));
     uint32_t signature = symbol_key(chunk, *descriptor == '(' && strchr(descriptor, ')') ? descriptor : "()V");
     ADD_NUMBERS(entry, type, name, signature, 0, 0);
@@ -87,7 +88,8 @@ static uint32_t stack_key(struct chunk *chunk, uint32_t leaf) {
     ADD_NUMBERS(entry, 0, depth);
     for (uint32_t stack = leaf; stack; stack = profile_caller(profile, stack)) {
         uint32_t method = method_key(chunk, profile->nodes.items[stack].frame);
-        ADD_NUMBERS(entry, method, (uint64_t)profile_leaf(profile, stack)->line, 0, JAVA_FRAME);
+        const struct frame *frame = profile_leaf(profile, stack);
+        ADD_NUMBERS(entry, method, (uint64_t)frame->line, 0, frame->class_name ? JAVA_FRAME : NATIVE_FRAME);
     }
     return key;
 }
@@ -110,7 +112,7 @@ static uint32_t object_key(struct chunk *chunk, uint32_t class_name) {
     return key;
 }
 
-static void add_sample(struct buffer *out, struct chunk *chunk, const struct sample *sample, enum view view) {
+static void add_allocation(struct buffer *out, struct chunk *chunk, const struct sample *sample, enum view view) {
     uint64_t end = (uint64_t)chunk->profile->duration_ns;
     uint64_t time = MIN((uint64_t)(sample->time_ms * NS_PER_MS), end);
     uint32_t thread = thread_key(chunk, profile_text(chunk->profile, sample->thread_name), sample->thread_id);
@@ -126,6 +128,49 @@ static void add_sample(struct buffer *out, struct chunk *chunk, const struct sam
     }
     buffer_add_varint(out, (uint64_t)sample->value);
     jfr_end(out, start);
+}
+
+/* These events have no weight, so a merged sample is written `repeats` times. */
+static void add_repeated(struct buffer *out, struct chunk *chunk, const struct sample *sample, enum view view,
+                         int64_t repeats) {
+    uint64_t time = MIN((uint64_t)(sample->time_ms * NS_PER_MS), (uint64_t)chunk->profile->duration_ns);
+    uint32_t thread = thread_key(chunk, profile_text(chunk->profile, sample->thread_name), sample->thread_id);
+    uint32_t stack = stack_key(chunk, sample->stack);
+    uint32_t type = view == VIEW_LOCK ? class_key(chunk, sample->class_name) : 0;
+    bool is_parked = sample->flags & SAMPLE_PARKED;
+    enum jfr_type wait = is_parked ? JFR_THREAD_PARK : JFR_MONITOR_ENTER;
+    for (int64_t i = 0; i < repeats; i++) {
+        size_t start = jfr_begin(out, view == VIEW_LOCK ? wait : JFR_EXECUTION_SAMPLE);
+        if (view != VIEW_LOCK) ADD_NUMBERS(out, time, thread, stack, RUNNABLE);
+        if (view == VIEW_LOCK) ADD_NUMBERS(out, time, (uint64_t)(sample->value / repeats), thread, stack, type, 0, 0);
+        if (view == VIEW_LOCK && is_parked) ADD_NUMBERS(out, 0);
+        jfr_end(out, start);
+    }
+}
+
+/* Execution samples are dealt out by weight, as readers count them. */
+static void add_view(struct buffer *out, struct chunk *chunk, enum view view) {
+    const sample_array *samples = &chunk->profile->views[view];
+    struct sample total = samples_total(samples);
+    double samples_per_value = (double)total.count / (double)MAX(total.value, 1);
+    double owed = 0.5;
+    for (size_t i = 0; i < samples->count; i++) {
+        const struct sample *sample = &samples->items[i];
+        owed += view == VIEW_LOCK ? (double)sample->count : (double)sample->value * samples_per_value;
+        int64_t repeats = (int64_t)MIN(owed, MOST_REPEATS);
+        owed = MIN(owed - (double)repeats, 1);
+        if (view_is_memory(view)) {
+            add_allocation(out, chunk, sample, view);
+        } else {
+            add_repeated(out, chunk, sample, view, repeats);
+        }
+    }
+}
+
+static void add_name(struct chunk *chunk, size_t pool, const char *name) {
+    uint32_t key = 0;
+    struct buffer *entry = enter(chunk, pool, hash_text(name), &key);
+    if (entry) jfr_add_string(entry, name);
 }
 
 static uint64_t ticks_of(const json_t *pause, const char *field) {
@@ -171,15 +216,12 @@ void jfr_write(struct output *output, const struct incident *incident, const str
     struct buffer *out = &output->buffer;
     const struct profile *profile = &incident->profile;
     struct chunk chunk = {.profile = profile, .frame_methods = memory_new(profile->frames.count, sizeof(uint32_t))};
-    uint32_t key = 0;
-    struct buffer *frame_type = enter(&chunk, FRAME_TYPES, 0, &key);
-    if (frame_type) jfr_add_string(frame_type, "JIT compiled");
+    add_name(&chunk, FRAME_TYPES, "JIT compiled");
+    add_name(&chunk, FRAME_TYPES, "Native");
+    add_name(&chunk, THREAD_STATES, "STATE_RUNNABLE");
     size_t base = out->size;
     buffer_extend(out, HEADER_BYTES);
-    for (enum view view = 0; view < VIEW_TOTAL; view++) {
-        for (size_t i = 0; i < profile->views[view].count; i++)
-            add_sample(out, &chunk, &profile->views[view].items[i], view);
-    }
+    for (enum view view = 0; view < VIEW_TOTAL; view++) add_view(out, &chunk, view);
     add_pauses(out, &chunk, incident->facts);
     size_t checkpoint = out->size - base;
     add_checkpoint(out, &chunk);

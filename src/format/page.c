@@ -41,7 +41,7 @@ static void add_number(struct buffer *out, int64_t number) {
 }
 
 /* Each row is: how many labels it shares with the row before, how many follow, those, and its value or two. */
-void page_add_rows(struct output *out, const char *id, const struct rows *rows, bool in_bytes, bool has_baseline) {
+void page_add_rows(struct output *out, const char *id, const struct rows *rows, bool in_total, bool has_baseline) {
     struct buffer *text = &out->buffer;
     json_t *names = json_array();
     for (size_t i = 0; i < rows->labels.count; i++)
@@ -49,8 +49,8 @@ void page_add_rows(struct output *out, const char *id, const struct rows *rows, 
     buffer_printf(
         text,
         "<script type=\"application/json\" id=\"%s\">{\"unit\":\"%s\",\"compared\":%s,\"total\":%lld,\"names\":", id,
-        in_bytes ? "bytes" : "samples", has_baseline ? "true" : "false",
-        (long long)(in_bytes ? rows->bytes : rows->samples));
+        in_total ? VIEW_TYPES[rows->view].unit : "samples", has_baseline ? "true" : "false",
+        (long long)(in_total ? rows->value : rows->samples));
     add_safe_json(text, names);
     json_decref(names);
     buffer_add_text(text, ",\"kinds\":\"");
@@ -61,8 +61,8 @@ void page_add_rows(struct output *out, const char *id, const struct rows *rows, 
         add_number(text, row->shared);
         add_number(text, row->length - row->shared);
         for (uint32_t i = row->shared; i < row->length; i++) add_number(text, row->labels[i]);
-        add_number(text, in_bytes ? row->bytes : row->samples);
-        if (has_baseline) add_number(text, row->baseline_bytes);
+        add_number(text, in_total ? row->value : row->samples);
+        if (has_baseline) add_number(text, row->baseline);
         output_pump(out);
     }
     buffer_add_text(text, "]}</script>\n");
@@ -95,7 +95,7 @@ static void write_graph(struct output *out, const struct rows *rows, const struc
                                  "reversed", options->reversed, "leastPercent", options->least_percent);
     page_add_json(out, "settings", settings);
     json_decref(settings);
-    page_add_rows(out, "stacks", rows, options->in_bytes || has_baseline, has_baseline);
+    page_add_rows(out, "stacks", rows, options->in_total || has_baseline, has_baseline);
     page_end(out, (const char *[]){WEB_TREE_JS, WEB_GRAPH_JS, NULL});
 }
 

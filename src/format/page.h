@@ -8,7 +8,7 @@
 void page_begin(struct output *out, const char *title);
 /* A data block that the scripts find by `id`. */
 void page_add_json(struct output *out, const char *id, const json_t *value);
-void page_add_rows(struct output *out, const char *id, const struct rows *rows, bool in_bytes, bool has_baseline);
+void page_add_rows(struct output *out, const char *id, const struct rows *rows, bool in_total, bool has_baseline);
 /* `scripts` ends with NULL. They run as one module, after the scripts that every page has. */
 void page_end(struct output *out, const char *const *scripts);
 

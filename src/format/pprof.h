@@ -4,8 +4,8 @@
 #include "base/buffer.h"
 #include "profile/profile.h"
 
-/* The names of a view's two sample types: objects, then bytes. */
-extern const char *const PPROF_TYPES[VIEW_TOTAL][2];
+/* Only a Java frame's name is split into a class and a method. */
+enum { PPROF_JAVA_MAPPING = 1, PPROF_NATIVE_MAPPING = 2 };
 
 /* `shown_first` is the view that pprof opens on. */
 void pprof_write(struct buffer *out, const struct profile *profile, enum view shown_first);

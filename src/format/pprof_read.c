@@ -25,14 +25,14 @@ static const char *text_at(struct reader *reader, int64_t index) {
     return "";
 }
 
-static uint32_t add_frame(struct reader *reader, const Pprof__Line *line) {
+static uint32_t add_frame(struct reader *reader, const Pprof__Line *line, bool is_native) {
     uint32_t number = map_get(&reader->functions, line->function_id);
     if (!number) return 0;
     const Pprof__Function *function = reader->message->function[number - 1];
     struct profile *profile = reader->profile;
     const char *name = text_at(reader, function->name);
     const char *full_name = text_at(reader, function->system_name);
-    const char *method = text_after_last(name, '.');
+    const char *method = is_native ? name : text_after_last(name, '.');
     char *class_name = memory_format("%.*s", (int)(method - name - (method > name)), name);
     struct frame frame = {
         .class_name = profile_add_string(profile, class_name),
@@ -50,12 +50,14 @@ static void read_tables(struct reader *reader) {
     for (size_t i = 0; i < message->n_function; i++)
         *map_at(&reader->functions, message->function[i]->id) = (uint32_t)i + 1;
     for (size_t i = 0; i < message->n_location; i++) {
-        uint32_t frame = message->location[i]->n_line ? add_frame(reader, message->location[i]->line[0]) : 0;
+        const Pprof__Location *location = message->location[i];
+        uint32_t frame =
+            location->n_line ? add_frame(reader, location->line[0], location->mapping_id == PPROF_NATIVE_MAPPING) : 0;
         if (frame) *map_at(&reader->frames, message->location[i]->id) = frame;
     }
     for (size_t i = 0; i < message->n_sample_type; i++) {
         for (size_t type = 0; type < (size_t)VIEW_TOTAL * 2; type++) {
-            if (strcmp(text_at(reader, message->sample_type[i]->type), PPROF_TYPES[type / 2][type % 2]) == 0)
+            if (strcmp(text_at(reader, message->sample_type[i]->type), VIEW_TYPES[type / 2].pprof[type % 2]) == 0)
                 reader->columns[type / 2][type % 2] = i + 1;
         }
     }
@@ -75,6 +77,7 @@ static void read_label(struct reader *reader, const Pprof__Label *label, struct 
     if (strcmp(key, "time") == 0) sample->time_ms = MIN(bounded(label->num), INT64_C(1) << 40);
     if (strcmp(key, "samples") == 0) sample->count = MAX(bounded(label->num), 1);
     if (strcmp(key, "unswept") == 0) sample->flags |= SAMPLE_UNSWEPT;
+    if (strcmp(key, "parked") == 0) sample->flags |= SAMPLE_PARKED;
 }
 
 /* In `path`, `caller` holds the node's own id. */

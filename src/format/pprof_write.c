@@ -6,13 +6,9 @@
 
 #include <stdlib.h>
 
-enum { MAPPING_ID = 1, MOST_LABELS = 6 };
+enum { MOST_LABELS = 7 };
 
-const char *const PPROF_TYPES[VIEW_TOTAL][2] = {
-    [VIEW_LIVE] = {"inuse_objects", "inuse_space"},
-    [VIEW_ALLOC] = {"alloc_objects", "alloc_space"},
-};
-static const enum view TYPE_ORDER[VIEW_TOTAL] = {VIEW_ALLOC, VIEW_LIVE};
+static const enum view TYPE_ORDER[VIEW_TOTAL] = {VIEW_ALLOC, VIEW_LIVE, VIEW_CPU, VIEW_WALL, VIEW_LOCK, VIEW_EVENTS};
 
 struct writer {
     struct buffer *out;
@@ -21,6 +17,8 @@ struct writer {
     struct map function_ids;
     bool *is_located; /* by frame */
     struct buffer scratch;
+    enum view views[VIEW_TOTAL]; /* those that have sample types */
+    size_t view_count;
 };
 
 static int64_t string_id(struct writer *writer, const char *text) {
@@ -64,7 +62,7 @@ static void locate(struct writer *writer, uint32_t frame_id) {
     line.line = frame->line;
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = frame_id;
-    location.mapping_id = MAPPING_ID;
+    location.mapping_id = frame->class_name || !frame->file ? PPROF_JAVA_MAPPING : PPROF_NATIVE_MAPPING;
     location.n_line = 1;
     location.line = (Pprof__Line *[]){&line};
     Pprof__Profile part = PPROF__PROFILE__INIT;
@@ -95,11 +93,12 @@ static void write_sample(struct writer *writer, const struct sample *sample, siz
         label(writer, "time", "", sample->time_ms, "milliseconds"),
         label(writer, "samples", "", sample->count, "count"),
         label(writer, "unswept", sample->flags & SAMPLE_UNSWEPT ? "true" : "", 0, ""),
+        label(writer, "parked", sample->flags & SAMPLE_PARKED ? "true" : "", 0, ""),
     };
     Pprof__Label *present[MOST_LABELS];
     Pprof__Sample message = PPROF__SAMPLE__INIT;
     message.location_id = locations;
-    message.n_value = COUNT_OF(values);
+    message.n_value = writer->view_count * 2;
     message.value = values;
     message.label = present;
     for (size_t i = 0; i < MOST_LABELS; i++) {
@@ -123,25 +122,28 @@ static void write_sample(struct writer *writer, const struct sample *sample, siz
 static void write_tables(struct writer *writer, enum view shown_first) {
     Pprof__ValueType types[VIEW_TOTAL * 2];
     Pprof__ValueType *type_list[VIEW_TOTAL * 2];
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
+    for (size_t i = 0; i < writer->view_count * 2; i++) {
+        enum view view = writer->views[i / 2];
         pprof__value_type__init(&types[i]);
-        types[i].type = string_id(writer, PPROF_TYPES[TYPE_ORDER[i / 2]][i % 2]);
-        types[i].unit = string_id(writer, i % 2 ? "bytes" : "count");
+        types[i].type = string_id(writer, VIEW_TYPES[view].pprof[i % 2]);
+        types[i].unit = string_id(writer, i % 2 && view != VIEW_EVENTS ? VIEW_TYPES[view].unit : "count");
         type_list[i] = &types[i];
     }
     Pprof__ValueType period = types[1];
-    period.type = string_id(writer, "space");
+    if (view_is_memory(writer->views[0])) period.type = string_id(writer, "space");
     /* Says that the names are complete, so that pprof does not look for a binary. */
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-    mapping.id = MAPPING_ID;
+    mapping.id = PPROF_JAVA_MAPPING;
     mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
     Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_sample_type = COUNT_OF(types);
+    Pprof__Mapping native = mapping;
+    native.id = PPROF_NATIVE_MAPPING;
+    part.n_sample_type = writer->view_count * 2;
     part.sample_type = type_list;
-    part.n_mapping = 1;
-    part.mapping = (Pprof__Mapping *[]){&mapping};
+    part.n_mapping = 2;
+    part.mapping = (Pprof__Mapping *[]){&mapping, &native};
     part.period_type = &period;
-    part.default_sample_type = string_id(writer, PPROF_TYPES[shown_first][1]);
+    part.default_sample_type = string_id(writer, VIEW_TYPES[shown_first].pprof[1]);
     part.time_nanos = writer->profile->start_wall_ns;
     part.duration_nanos = writer->profile->duration_ns;
     part.n_string_table = writer->table.strings.count;
@@ -153,8 +155,15 @@ void pprof_write(struct buffer *out, const struct profile *profile, enum view sh
     struct writer writer = {
         .out = out, .profile = profile, .is_located = memory_new(profile->frames.count, sizeof(bool))};
     profile_init(&writer.table);
-    for (size_t position = 0; position < VIEW_TOTAL; position++) {
-        const sample_array *samples = &profile->views[TYPE_ORDER[position]];
+    bool has_memory =
+        view_is_memory(shown_first) || profile->views[VIEW_LIVE].count || profile->views[VIEW_ALLOC].count;
+    for (size_t i = 0; i < VIEW_TOTAL; i++) {
+        enum view view = TYPE_ORDER[i];
+        if (view_is_memory(view) ? has_memory : view == shown_first || profile->views[view].count)
+            writer.views[writer.view_count++] = view;
+    }
+    for (size_t position = 0; position < writer.view_count; position++) {
+        const sample_array *samples = &profile->views[writer.views[position]];
         for (size_t i = 0; i < samples->count; i++) write_sample(&writer, &samples->items[i], position * 2);
     }
     write_tables(&writer, shown_first);

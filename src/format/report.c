@@ -1,4 +1,4 @@
-/* report.html: the incident's facts and both views as data, which web/report.js lays out. */
+/* report.html: the incident's facts and its views as data, which web/report.js lays out. */
 #include "format/page.h"
 #include "format/story.h"
 
@@ -25,7 +25,7 @@ static void add_plain_verdict(struct buffer *out, const json_t *facts) {
 }
 
 void report_write(struct output *out, const struct incident *incident, const struct render_options *options) {
-    static const char *const VIEW_IDS[VIEW_TOTAL] = {[VIEW_LIVE] = "live", [VIEW_ALLOC] = "alloc"};
+
     const json_t *facts = incident->facts;
     char *place =
         facts_culprit(facts) ? facts_site_place(facts_culprit(facts)) : memory_text(facts_text(facts, "verdict.kind"));
@@ -38,7 +38,7 @@ void report_write(struct output *out, const struct incident *incident, const str
     struct buffer events = {0};
     story_events(&events, facts);
     json_t *story = json_pack("{s:o, s:o, s:s}", "events", facts_new_text(buffer_text(&events)), "caveats",
-                              story_new_caveats(facts), "view", VIEW_IDS[options->view]);
+                              story_new_caveats(facts), "view", VIEW_TYPES[options->view].name);
     page_add_json(out, "story", story);
     json_decref(story);
     buffer_free(&events);
@@ -47,7 +47,7 @@ void report_write(struct output *out, const struct incident *incident, const str
         rows_of_incident(
             &rows, incident,
             &(struct render_options){.config = options->config, .view = view, .by_thread = true, .lines = true});
-        page_add_rows(out, VIEW_IDS[view], &rows, true, false);
+        page_add_rows(out, VIEW_TYPES[view].name, &rows, true, false);
         rows_free(&rows);
     }
     page_end(out, (const char *[]){WEB_CHART_JS, WEB_TABLE_JS, WEB_REPORT_JS, NULL});

@@ -65,7 +65,7 @@ static uint32_t root_label(struct builder *builder, const struct sample *sample)
 static void add_row(struct builder *builder, const struct sample *sample, bool is_baseline) {
     const struct profile *profile = builder->source->profile;
     struct row row = {.labels = builder->rows->pool + builder->used};
-    *(is_baseline ? &row.baseline_bytes : &row.bytes) = sample->value;
+    *(is_baseline ? &row.baseline : &row.value) = sample->value;
     if (sample->class_name && !builder->source->omits_class)
         row.labels[row.length++] = class_label(builder, sample->class_name);
     if (!sample->stack) row.labels[row.length++] = frame_label(builder, 0);
@@ -160,8 +160,8 @@ static void merge_rows(struct rows *rows) {
         struct row row = rows->rows.items[i];
         if (kept && row.shared == row.length) {
             struct row *last = &rows->rows.items[kept - 1];
-            last->bytes = profile_sum(last->bytes, row.bytes);
-            last->baseline_bytes = profile_sum(last->baseline_bytes, row.baseline_bytes);
+            last->value = profile_sum(last->value, row.value);
+            last->baseline = profile_sum(last->baseline, row.baseline);
         } else {
             rows->rows.items[kept++] = row;
         }
@@ -171,11 +171,11 @@ static void merge_rows(struct rows *rows) {
 
 /* Rounds the running total rather than each row, so that every subtree is within one sample of its share. */
 static void share_samples(struct rows *rows) {
-    int64_t bytes = 0;
+    int64_t value = 0;
     int64_t given = 0;
     for (size_t i = 0; i < rows->rows.count; i++) {
-        bytes = profile_sum(bytes, rows->rows.items[i].bytes);
-        int64_t due = llround((double)bytes / (double)MAX(rows->bytes, 1) * (double)rows->samples);
+        value = profile_sum(value, rows->rows.items[i].value);
+        int64_t due = llround((double)value / (double)MAX(rows->value, 1) * (double)rows->samples);
         rows->rows.items[i].samples = due - given;
         given = due;
     }
@@ -184,7 +184,7 @@ static void share_samples(struct rows *rows) {
 void rows_build(struct rows *rows, const struct row_source *source, const struct render_options *options) {
     const struct profile *profile = source->profile;
     struct sample total = samples_total(source->samples);
-    *rows = (struct rows){.bytes = total.value, .samples = total.count};
+    *rows = (struct rows){.view = options->view, .value = total.value, .samples = total.count};
     size_t baseline_size = source->baseline ? pool_size(profile, source->baseline) : 0;
     rows->pool = memory_new(pool_size(profile, source->samples) + baseline_size, sizeof *rows->pool);
     struct builder builder = {.rows = rows,
@@ -219,7 +219,7 @@ void rows_free(struct rows *rows) {
 }
 
 struct branch rows_root(const struct rows *rows, const struct render_options *options) {
-    return (struct branch){.end = rows->rows.count, .total = options->in_bytes ? rows->bytes : rows->samples};
+    return (struct branch){.end = rows->rows.count, .total = options->in_total ? rows->value : rows->samples};
 }
 
 branch_array rows_children(const struct rows *rows, struct branch parent, const struct render_options *options) {

@@ -16,8 +16,8 @@ struct row {
     uint32_t *labels; /* from the root */
     uint32_t length;
     uint32_t shared; /* labels in common with the row before */
-    int64_t bytes, baseline_bytes;
-    /* Samples differ in weight, so a count of them would mislead. This is the row's share of the bytes, scaled so that
+    int64_t value, baseline;
+    /* Samples differ in weight, so a count of them would mislead. This is the row's share of the value, scaled so that
      * all rows add up to the number of samples taken. */
     int64_t samples;
 };
@@ -26,7 +26,8 @@ struct rows {
     ARRAY(struct row_label) labels;
     ARRAY(struct row) rows;
     uint32_t *pool;
-    int64_t bytes, samples;
+    enum view view;
+    int64_t value, samples;
 };
 
 struct row_source {
@@ -44,7 +45,7 @@ void rows_of_incident(struct rows *rows, const struct incident *incident, const 
 void rows_free(struct rows *rows);
 
 static inline int64_t row_value(const struct row *row, const struct render_options *options) {
-    return options->in_bytes ? row->bytes : row->samples;
+    return options->in_total ? row->value : row->samples;
 }
 
 /* A node of the tree that the rows make: the rows from `first` to before `end`, which share `depth` labels. */

@@ -1,5 +1,5 @@
-/* The two formats of spark (lucko/spark): a tree for each group of threads. Their "time" is bytes here, as it is in
- * spark's own allocation mode. */
+/* The two formats of spark (lucko/spark): a tree for each group of threads. Their "time" is milliseconds,
+ * or bytes as in spark's own allocation mode. */
 #include "base/clock.h"
 #include "base/hash.h"
 #include "format/gzip.h"
@@ -12,7 +12,9 @@
 
 enum {
     APPLICATION_PLATFORM = 3,
+    EXECUTION_MODE = 0,
     ALLOCATION_MODE = 1,
+    LOCK_MODE = 2,
     THREADS_FIELD_TAG = 2 << 3 | 2,
     MS_PER_WINDOW = 60000,
     JSON_PUMP_BYTES = 1 << 16
@@ -63,8 +65,9 @@ static branch_array plant(struct forest *forest, struct output *out, const struc
                           const struct render_options *options, bool with_lines) {
     *forest = (struct forest){.profile = &incident->profile, .out = out};
     forest->options = (struct render_options){.config = options->config,
+                                              .view = options->view,
                                               .by_thread = true,
-                                              .in_bytes = true,
+                                              .in_total = true,
                                               .lines = with_lines,
                                               .signatures = with_lines,
                                               .grouping = options->grouping};
@@ -97,6 +100,14 @@ static const struct frame *frame_of(const struct forest *forest, const struct br
     return &forest->profile->frames.items[branch_label(&forest->rows, branch)->frame];
 }
 
+static bool is_timed(const struct forest *forest) {
+    return !view_is_memory(forest->options.view) && forest->options.view != VIEW_EVENTS;
+}
+
+static int64_t whole_time(const struct forest *forest, int64_t value) {
+    return is_timed(forest) ? (value + NS_PER_MS / 2) / NS_PER_MS : value;
+}
+
 struct json_writer {
     struct forest forest;
     struct buffer text;
@@ -126,7 +137,7 @@ static void add_names(struct json_writer *writer, const struct branch *branch) {
 // NOLINTNEXTLINE(misc-no-recursion): a stack has at most PROFILE_MOST_FRAMES frames.
 static void add_json_node(struct json_writer *writer, struct branch branch) {
     buffer_add_text(&writer->text, ",\"totalTime\":");
-    buffer_add_integer(&writer->text, branch.total);
+    buffer_add_integer(&writer->text, whole_time(&writer->forest, branch.total));
     branch_array children = children_of(&writer->forest, branch);
     for (size_t i = 0; i < children.count; i++) {
         buffer_add_text(&writer->text, i ? ",{" : ",\"children\":[{");
@@ -152,7 +163,7 @@ void spark_write_json(struct output *out, const struct incident *incident, const
         buffer_add_text(&writer.text, i ? ",{\"threadName\":" : "{\"threadName\":");
         add_quoted(&writer.text, name);
         buffer_add_text(&writer.text, ",\"totalTime\":");
-        buffer_add_integer(&writer.text, groups.items[i].total);
+        buffer_add_integer(&writer.text, whole_time(&writer.forest, groups.items[i].total));
         buffer_add_text(&writer.text, ",\"rootNode\":{\"name\":");
         add_quoted(&writer.text, name);
         add_json_node(&writer, groups.items[i]);
@@ -174,7 +185,7 @@ static int32_t emit_node(const struct forest *forest, int32_t *count, struct bra
     branch_array children = children_of(forest, branch);
     int32_t *places = memory_new(children.count, sizeof *places);
     for (size_t i = 0; i < children.count; i++) places[i] = emit_node(forest, count, children.items[i]);
-    double time = (double)branch.total;
+    double time = (double)branch.total / (double)(is_timed(forest) ? NS_PER_MS : 1);
     Spark__ThreadNode piece = SPARK__THREAD_NODE__INIT;
     Spark__StackTraceNode node = SPARK__STACK_TRACE_NODE__INIT;
     Spark__StackTraceNode *nodes[] = {&node};
@@ -213,9 +224,11 @@ static void write_metadata(struct buffer *out, const struct forest *forest) {
     Spark__SamplerMetadata metadata = SPARK__SAMPLER_METADATA__INIT;
     metadata.start_time = forest->profile->start_wall_ns / NS_PER_MS;
     metadata.end_time = metadata.start_time + forest->profile->duration_ns / NS_PER_MS;
-    metadata.interval = (int32_t)MIN(forest->rows.bytes / MAX(forest->rows.samples, 1), INT32_MAX);
+    int64_t interval = forest->rows.value / MAX(forest->rows.samples, 1) / (is_timed(forest) ? NS_PER_US : 1);
+    metadata.interval = (int32_t)MIN(interval, INT32_MAX);
     metadata.platform_metadata = &platform;
-    metadata.sampler_mode = ALLOCATION_MODE;
+    metadata.sampler_mode = view_is_memory(forest->options.view) ? ALLOCATION_MODE : EXECUTION_MODE;
+    if (forest->options.view == VIEW_LOCK) metadata.sampler_mode = LOCK_MODE;
     int32_t window = (int32_t)(metadata.start_time / MS_PER_WINDOW);
     Spark__SamplerData data = SPARK__SAMPLER_DATA__INIT;
     data.metadata = &metadata;

@@ -6,6 +6,7 @@
 
 #define WIDE_MARGIN 0.3
 #define LOW_ACCOUNTED 0.7
+#define MANY_UNUSABLE 0.02
 
 struct label story_time(double ms) {
     struct label label;
@@ -91,8 +92,33 @@ static void doubt_sampling(json_t *list, const json_t *facts) {
     }
 }
 
-json_t *story_new_caveats(const json_t *facts) {
+json_t *story_new_recording_caveats(const json_t *facts) {
+    static const char *const COUNTS[][2] = {
+        {"lost_samples", "samples came faster than they could be read, and were lost"},
+        {"unwatched_threads", "threads were not sampled, for want of descriptors or locked memory"}};
     json_t *list = json_array();
+    const json_t *recording = facts_at(facts, "recording");
+    if (strcmp(facts_text(facts, "reason"), "manual") == 0 && !facts_flag(facts, "time_box.completed"))
+        add_caveat(list, "The recording ended early: it was stopped, an incident took its place, or the JVM ended.");
+    for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
+        long long count = facts_integer(recording, COUNTS[i][0]);
+        if (count > 0) add_caveat(list, "%lld %s.", count, COUNTS[i][1]);
+    }
+    double unusable = facts_number(recording, "stacks_unusable") / MAX(facts_number(recording, "stacks_unwound"), 1);
+    if (unusable > MANY_UNUSABLE)
+        add_caveat(list, "%.0f%% of the stacks could not be read, and are under [unknown].", 100 * unusable);
+    if (json_is_false(facts_at(recording, "exact_inlining")))
+        add_caveat(list,
+                   "In code compiled before this JVM's first recording, time may be put on the wrong one of several "
+                   "inlined methods. Start it with profile.exact_inlining=true to avoid that.");
+    return list;
+}
+
+json_t *story_new_caveats(const json_t *facts) {
+    json_t *list = story_new_recording_caveats(facts);
+    if (facts_flag(facts, "jvm.attached"))
+        add_caveat(list, "The agent was attached to a running JVM. Its history and its times start there, and older "
+                         "objects were not sampled.");
     if (strcmp(facts_text(facts, "stage"), "partial") == 0)
         add_caveat(list,
                    "This is the first report, sent at the trigger. A full one follows unless the companion died too.");

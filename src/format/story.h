@@ -9,5 +9,6 @@
 struct label story_time(double ms);
 /* Why the incident was opened, and how the JVM ended. */
 void story_events(struct buffer *out, const json_t *facts);
-/* What was lost or is uncertain, as an array of sentences. */
+/* What was lost or is uncertain, as an array of sentences: about the recording alone, and about everything. */
+json_t *story_new_recording_caveats(const json_t *facts);
 json_t *story_new_caveats(const json_t *facts);

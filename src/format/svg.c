@@ -68,8 +68,9 @@ static void draw_box(struct buffer *out, const struct picture *picture, const st
     buffer_add_markup(out, label->text);
     buffer_printf(
         out, " (%" PRId64 " %s, %.2f%%)</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"%s\"/>",
-        box->branch.total, picture->options->in_bytes ? "bytes" : "samples", 100 * width / (WIDTH - 2 * MARGIN), box->x,
-        y, width, ROW_HEIGHT - 1, COLOURS[label->kind][hash_text(label->text) % 3]);
+        box->branch.total, picture->options->in_total ? VIEW_TYPES[picture->rows.view].unit : "samples",
+        100 * width / (WIDTH - 2 * MARGIN), box->x, y, width, ROW_HEIGHT - 1,
+        COLOURS[label->kind][hash_text(label->text) % 3]);
     if (width > 6 + LEAST_CHARACTERS * CHARACTER_WIDTH) {
         buffer_printf(out, "<text x=\"%.2f\" y=\"%u\">", box->x + 3, y + ROW_HEIGHT - 5);
         add_caption(out, label->text, width);

@@ -21,8 +21,8 @@ void text_write_collapsed(struct output *out, const struct incident *incident, c
     rows_free(&rows);
 }
 
-static double percent_of(int64_t bytes, const struct rows *rows) {
-    return 100 * (double)bytes / (double)MAX(rows->bytes, 1);
+static double percent_of(int64_t value, const struct rows *rows) {
+    return 100 * (double)value / (double)MAX(rows->value, 1);
 }
 
 /* Builds the rows leaf first, and writes the heading that the three reports share. */
@@ -34,9 +34,9 @@ static void begin(struct rows *rows, struct output *out, const struct incident *
     buffer_add_text(&out->buffer, "--- ");
     buffer_add_printable(&out->buffer, options->title);
     buffer_printf(&out->buffer,
-                  " ---\nTotal samples       : %" PRId64 "\nTotal bytes         : %" PRId64
-                  " (%s)\nDistinct stacks     : %zu\n",
-                  rows->samples, rows->bytes, text_bytes(rows->bytes).text, rows->rows.count);
+                  " ---\nTotal samples       : %" PRId64 "\nTotal %-14s: %" PRId64 " (%s)\nDistinct stacks     : %zu\n",
+                  rows->samples, VIEW_TYPES[rows->view].unit, rows->value, view_amount(rows->view, rows->value).text,
+                  rows->rows.count);
 }
 
 void text_write_summary(struct output *out, const struct incident *incident, const struct render_options *options) {
@@ -53,10 +53,10 @@ void text_write_summary(struct output *out, const struct incident *incident, con
     rows_free(&rows);
 }
 
-static int most_bytes_first(const void *left, const void *right) {
+static int largest_first(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
-    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->labels, b->labels);
+    return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->labels, b->labels);
 }
 
 void text_write_flat(struct output *out, const struct incident *incident, const struct render_options *options) {
@@ -68,15 +68,16 @@ void text_write_flat(struct output *out, const struct incident *incident, const 
         if (!tops.count || tops.items[tops.count - 1].labels[0] != row->labels[0])
             ARRAY_PUSH(tops, (struct row){.labels = row->labels});
         struct row *top = &tops.items[tops.count - 1];
-        top->bytes = profile_sum(top->bytes, row->bytes);
+        top->value = profile_sum(top->value, row->value);
         top->samples += row->samples;
     }
-    ARRAY_SORT(tops, most_bytes_first);
-    buffer_add_text(&out->buffer, "\n         bytes  percent  samples  top\n  ------------  -------  -------  ---\n");
-    for (size_t i = 0; i < tops.count && percent_of(tops.items[i].bytes, &rows) >= options->least_percent; i++) {
+    ARRAY_SORT(tops, largest_first);
+    buffer_printf(&out->buffer, "\n%14s  percent  samples  top\n  ------------  -------  -------  ---\n",
+                  VIEW_TYPES[rows.view].unit);
+    for (size_t i = 0; i < tops.count && percent_of(tops.items[i].value, &rows) >= options->least_percent; i++) {
         const struct row *top = &tops.items[i];
-        buffer_printf(&out->buffer, "%14" PRId64 "  %6.2f%%  %7" PRId64 "  %s\n", top->bytes,
-                      percent_of(top->bytes, &rows), top->samples, rows.labels.items[top->labels[0]].text);
+        buffer_printf(&out->buffer, "%14" PRId64 "  %6.2f%%  %7" PRId64 "  %s\n", top->value,
+                      percent_of(top->value, &rows), top->samples, rows.labels.items[top->labels[0]].text);
         output_pump(out);
     }
     free(tops.items);
@@ -86,12 +87,13 @@ void text_write_flat(struct output *out, const struct incident *incident, const 
 void text_write_traces(struct output *out, const struct incident *incident, const struct render_options *options) {
     struct rows rows;
     begin(&rows, out, incident, options);
-    ARRAY_SORT(rows.rows, most_bytes_first);
-    for (size_t n = 0; n < rows.rows.count && percent_of(rows.rows.items[n].bytes, &rows) >= options->least_percent;
+    ARRAY_SORT(rows.rows, largest_first);
+    for (size_t n = 0; n < rows.rows.count && percent_of(rows.rows.items[n].value, &rows) >= options->least_percent;
          n++) {
         const struct row *row = &rows.rows.items[n];
-        buffer_printf(&out->buffer, "\n--- %" PRId64 " bytes (%.2f%%), %" PRId64 " sample%s\n", row->bytes,
-                      percent_of(row->bytes, &rows), row->samples, row->samples == 1 ? "" : "s");
+        buffer_printf(&out->buffer, "\n--- %" PRId64 " %s (%.2f%%), %" PRId64 " sample%s\n", row->value,
+                      VIEW_TYPES[rows.view].unit, percent_of(row->value, &rows), row->samples,
+                      row->samples == 1 ? "" : "s");
         for (uint32_t i = 0; i < row->length; i++) {
             buffer_add_text(&out->buffer, i < 10 ? "  [ " : "  [");
             buffer_add_integer(&out->buffer, i);

@@ -68,7 +68,7 @@ const void *hotspot_static(const char *type, const char *field) {
     return pointer_at(find_field(type, field), exported_number("gHotSpotVMStructEntryAddressOffset"));
 }
 
-static size_t type_size(const char *type) {
+size_t hotspot_size(const char *type) {
     size_t stride = exported_number("gHotSpotVMTypeEntryArrayStride");
     size_t name_at = exported_number("gHotSpotVMTypeEntryTypeNameOffset");
     const char *entry = pointer_at(hotspot_symbol("gHotSpotVMTypes"), 0);
@@ -80,11 +80,11 @@ static size_t type_size(const char *type) {
 }
 
 static void find_flags(void) {
-    const char *type = type_size("JVMFlag") ? "JVMFlag" : "Flag";
+    const char *type = hotspot_size("JVMFlag") ? "JVMFlag" : "Flag";
     ptrdiff_t name = hotspot_offset(type, "_name");
     ptrdiff_t address = hotspot_offset(type, "_addr");
     flags.first = pointer_at(hotspot_static(type, "flags"), 0);
-    flags.stride = type_size(type);
+    flags.stride = hotspot_size(type);
     flags.name_offset = (size_t)name;
     flags.address_offset = (size_t)address;
     if (name >= 0 && address >= 0 && flags.first && flags.stride)

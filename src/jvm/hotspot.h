@@ -10,6 +10,8 @@ void hotspot_open(JavaVM *vm);
 void *hotspot_symbol(const char *name);
 /* A field's offset in its C++ class, or -1. */
 ptrdiff_t hotspot_offset(const char *type, const char *field);
+/* 0 for an unknown type. */
+size_t hotspot_size(const char *type);
 const void *hotspot_static(const char *type, const char *field);
 const void *hotspot_flag(const char *name);
 /* An int64_t, or a string; NULL under -XX:-UsePerfData. */

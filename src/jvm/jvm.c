@@ -109,7 +109,7 @@ static void copy_flags(struct tape_origin *origin) {
     }
 }
 
-static jfieldID thread_field(JNIEnv *jni, const char *name, const char *signature) {
+jfieldID jvm_thread_field(JNIEnv *jni, const char *name, const char *signature) {
     jclass thread = (*jni)->FindClass(jni, "java/lang/Thread");
     jfieldID field = thread ? (*jni)->GetFieldID(jni, thread, name, signature) : NULL;
     (*jni)->ExceptionClear(jni);
@@ -135,9 +135,9 @@ void jvm_describe(struct jvm *jvm, JNIEnv *jni) {
     const int32_t *workers = hotspot_flag("ConcGCThreads");
     if (is_on("UseShenandoahGC") && workers) origin->pacing_threads = (uint32_t)MAX(*workers, 1);
     copy_flags(origin);
-    jvm->thread_name = thread_field(jni, "name", "Ljava/lang/String;");
-    jvm->thread_id = thread_field(jni, "tid", "J");
-    jvm->thread_address = thread_field(jni, "eetop", "J");
+    jvm->thread_name = jvm_thread_field(jni, "name", "Ljava/lang/String;");
+    jvm->thread_id = jvm_thread_field(jni, "tid", "J");
+    jvm->thread_address = jvm_thread_field(jni, "eetop", "J");
     jvm->env_offset = find_env_offset(jvm, jni);
 }
 

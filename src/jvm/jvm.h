@@ -24,6 +24,8 @@ MUST_USE bool jvm_open(struct jvm *jvm, JavaVM *vm, struct error *error);
 void jvm_describe(struct jvm *jvm, JNIEnv *jni);
 /* For an application or agent thread. */
 MUST_USE bool jvm_set_event(const struct jvm *jvm, jvmtiEvent event, bool enabled);
+/* A field of java.lang.Thread, or NULL. */
+jfieldID jvm_thread_field(JNIEnv *jni, const char *name, const char *signature);
 /* Frees what JVMTI allocated. Takes NULL. */
 void jvm_release(const struct jvm *jvm, void *memory);
 /* Starts a daemon in the system thread group, which thread counts and dumps made from Java leave out. */

@@ -7,7 +7,7 @@
 
 enum { KEY_METHOD = 1, KEY_CLASS, KEY_THREAD };
 enum { MOST_CLASS_BYTES = 220, MOST_METHOD_BYTES = 90, MOST_FILE_BYTES = 64 };
-enum { MOST_THREAD_CHARACTERS = (sizeof(struct tape_name) - 1) / 3 };
+enum { MOST_CHARACTER_BYTES = 3 };
 
 static size_t add_field(struct tape_name *name, size_t used, const char *text, size_t most_bytes) {
     text_copy(name->text + used, most_bytes, text ? text : "");
@@ -92,15 +92,21 @@ void stacks_copy_current(const struct jvm *jvm, JNIEnv *jni, struct tape_sample 
 
 /* Read at each sample, because Spark renames a thread for each task; and from the field, because GetThreadInfo
  * allocates. */
+int64_t stacks_read_thread(const struct jvm *jvm, JNIEnv *jni, jthread thread, char *name, size_t capacity) {
+    jstring text = jvm->thread_name ? (*jni)->GetObjectField(jni, thread, jvm->thread_name) : NULL;
+    if (text) {
+        jsize length = (*jni)->GetStringLength(jni, text);
+        (*jni)->GetStringUTFRegion(jni, text, 0, MIN(length, (jsize)((capacity - 1) / MOST_CHARACTER_BYTES)), name);
+        (*jni)->DeleteLocalRef(jni, text);
+    }
+    return jvm->thread_id ? (*jni)->GetLongField(jni, thread, jvm->thread_id) : 0;
+}
+
 void stacks_copy_thread(const struct jvm *jvm, JNIEnv *jni, jthread thread, struct tape_sample *sample) {
     if (!thread) return;
-    if (jvm->thread_id) sample->thread_id = (*jni)->GetLongField(jni, thread, jvm->thread_id);
-    jstring text = jvm->thread_name ? (*jni)->GetObjectField(jni, thread, jvm->thread_name) : NULL;
-    if (!text) return;
     struct tape_name name = {{0}};
-    jsize length = (*jni)->GetStringLength(jni, text);
-    (*jni)->GetStringUTFRegion(jni, text, 0, MIN(length, (jsize)MOST_THREAD_CHARACTERS), name.text);
-    (*jni)->DeleteLocalRef(jni, text);
+    sample->thread_id = stacks_read_thread(jvm, jni, thread, name.text, sizeof name.text);
+    if (!*name.text) return;
     uint64_t key = hash_mix(KEY_THREAD, hash_text(name.text));
     sample->thread_name = intern_find_name(jvm->intern, key);
     if (!sample->thread_name) sample->thread_name = intern_add_name(jvm->intern, key, &name);

@@ -9,6 +9,8 @@
 tape_ref stacks_copy(const struct jvm *jvm, JNIEnv *jni, const jvmtiFrameInfo *frames, jint count);
 /* Sets the sample's stack to the calling thread's. */
 void stacks_copy_current(const struct jvm *jvm, JNIEnv *jni, struct tape_sample *sample);
+/* Returns a thread's id, and puts its name in `name`, which must be all zero. It needs no gate. */
+int64_t stacks_read_thread(const struct jvm *jvm, JNIEnv *jni, jthread thread, char *name, size_t capacity);
 /* Sets the sample's thread name and id. */
 void stacks_copy_thread(const struct jvm *jvm, JNIEnv *jni, jthread thread, struct tape_sample *sample);
 /* `place` is where the class was seen. It keeps apart two classes whose identity hashes clash. */

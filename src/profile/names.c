@@ -36,6 +36,14 @@ void names_from_signature(struct buffer *out, const char *signature) {
     for (size_t i = 0; i < dimensions; i++) buffer_add_text(out, "[]");
 }
 
+uint32_t names_add_class(struct profile *profile, const char *signature) {
+    struct buffer name = {0};
+    names_from_signature(&name, signature);
+    uint32_t id = profile_add_string(profile, buffer_text(&name));
+    buffer_free(&name);
+    return id;
+}
+
 void names_to_internal(struct buffer *out, const char *class_name) {
     size_t length = strlen(class_name);
     bool is_array = false;

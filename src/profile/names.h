@@ -6,6 +6,8 @@
 
 /* "[Ljava/lang/String;" gives "java.lang.String[]". */
 void names_from_signature(struct buffer *out, const char *signature);
+/* The same as a string of the profile. */
+uint32_t names_add_class(struct profile *profile, const char *signature);
 /* The reverse, without the "L" and ";" of a plain class: "java/lang/String", "[B". */
 void names_to_internal(struct buffer *out, const char *class_name);
 /* The method that a Java, Scala or Kotlin lambda was written in; any other method as it is. */

@@ -4,8 +4,36 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+const struct view_type VIEW_TYPES[VIEW_TOTAL] = {
+    [VIEW_LIVE] = {"live", "Retained memory", "bytes", {"inuse_objects", "inuse_space"}},
+    [VIEW_ALLOC] = {"alloc", "Allocated memory", "bytes", {"alloc_objects", "alloc_space"}},
+    [VIEW_CPU] = {"cpu", "CPU time", "nanoseconds", {"samples", "cpu"}},
+    [VIEW_WALL] = {"wall", "Wall time", "nanoseconds", {"wall_samples", "wall"}},
+    [VIEW_LOCK] = {"lock", "Lock waits", "nanoseconds", {"contentions", "delay"}},
+    [VIEW_EVENTS] = {"events", "Events", "events", {"event_samples", "events"}},
+};
+
+enum view view_named(const char *name) {
+    enum view view = 0;
+    while (view < VIEW_TOTAL && strcmp(name, VIEW_TYPES[view].name) != 0) view++;
+    return view;
+}
+
+struct label view_amount(enum view view, int64_t value) {
+    if (view_is_memory(view)) return text_bytes(value);
+    struct label label;
+    double ms = (double)value / 1e6;
+    if (view == VIEW_EVENTS) {
+        snprintf(label.text, sizeof label.text, "%lld", (long long)value);
+    } else {
+        snprintf(label.text, sizeof label.text, ms < 1000 ? "%.1f ms" : "%.2f s", ms < 1000 ? ms : ms / 1000);
+    }
+    return label;
+}
 
 void profile_init(struct profile *profile) {
     *profile = (struct profile){0};
@@ -63,6 +91,22 @@ uint32_t profile_add_node(struct profile *profile, uint32_t caller, uint32_t fra
         ARRAY_PUSH(profile->nodes, (struct node){caller, frame});
     }
     return *id;
+}
+
+uint32_t profile_add_mark(struct profile *profile, const char *name) {
+    return profile_add_frame(profile, (struct frame){.method = profile_add_string(profile, name)});
+}
+
+uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, size_t most_frames) {
+    uint32_t frames[PROFILE_MOST_FRAMES];
+    size_t count = 0;
+    uint32_t rest = stack;
+    for (; rest && count < MIN(most_frames, COUNT_OF(frames)); rest = profile_caller(profile, rest))
+        frames[count++] = profile->nodes.items[rest].frame;
+    if (!rest) return stack;
+    stack = profile_add_node(profile, 0, profile_add_mark(profile, PROFILE_TRUNCATED));
+    while (count > 0) stack = profile_add_node(profile, stack, frames[--count]);
+    return stack;
 }
 
 void sample_add(struct sample *sum, const struct sample *sample) {

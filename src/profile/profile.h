@@ -5,10 +5,11 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { PROFILE_MOST_FRAMES = 4096 };
 
-/* All but `line` are string ids. Class names have dots. */
+/* All but `line` are string ids. Class names have dots. A native function has no class, and its file is its library. */
 struct frame {
     uint32_t class_name, method, descriptor, file;
     int32_t line; /* 0 if unknown */
@@ -22,19 +23,35 @@ struct node {
 enum {
     SAMPLE_UNSWEPT = 1,      /* no collection has yet had the chance to clear it */
     SAMPLE_GARBAGE_SITE = 2, /* other objects from its place all died young */
+    SAMPLE_PARKED = 4,       /* a wait on a java.util.concurrent lock, not on a monitor */
 };
 
 struct sample {
     uint32_t stack, class_name, thread_name, flags;
     int64_t thread_id;
     int64_t time_ms;        /* since the JVM started */
-    int64_t value, objects; /* estimated bytes and objects */
+    int64_t value, objects; /* in its view's unit; and objects, waits or samples */
     int64_t count;          /* raw samples merged into this one */
 };
 
 typedef ARRAY(struct sample) sample_array;
 
-enum view { VIEW_LIVE, VIEW_ALLOC, VIEW_TOTAL };
+enum view { VIEW_LIVE, VIEW_ALLOC, VIEW_CPU, VIEW_WALL, VIEW_LOCK, VIEW_EVENTS, VIEW_TOTAL };
+
+extern const struct view_type {
+    const char *name, *title;
+    const char *unit;     /* bytes, nanoseconds or events */
+    const char *pprof[2]; /* the sample types of `objects` and of `value` */
+} VIEW_TYPES[VIEW_TOTAL];
+
+/* VIEW_TOTAL if there is none. */
+enum view view_named(const char *name);
+/* A value for people: "1.5 GB", "250 ms". */
+struct label view_amount(enum view view, int64_t value);
+
+static inline bool view_is_memory(enum view view) {
+    return view <= VIEW_ALLOC;
+}
 
 struct profile {
     ARRAY(char *) strings;
@@ -52,6 +69,12 @@ void profile_free(struct profile *profile);
 uint32_t profile_add_string(struct profile *profile, const char *text);
 uint32_t profile_add_frame(struct profile *profile, struct frame frame);
 uint32_t profile_add_node(struct profile *profile, uint32_t caller, uint32_t frame);
+
+/* A frame that is only a name, such as the root of a stack whose outer frames are missing. */
+#define PROFILE_TRUNCATED "[truncated]"
+uint32_t profile_add_mark(struct profile *profile, const char *name);
+/* The stack with no more than its innermost `most_frames`. */
+uint32_t profile_cut_stack(struct profile *profile, uint32_t stack, size_t most_frames);
 
 static inline const char *profile_text(const struct profile *profile, uint32_t id) {
     return profile->strings.items[id];

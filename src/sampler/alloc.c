@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "jvm/hotspot.h"
 #include "jvm/place.h"
 #include "jvm/stacks.h"
+#include "sampler/camera.h"
 #include "sampler/governor.h"
 #include "sampler/live.h"
 #include "sampler/sites.h"
@@ -25,14 +27,17 @@ enum {
     FLUSHING_BYTES = 4 << 20,
     MOST_PROBE_COST_NS = 20000, /* past this the thread was descheduled or paused */
     CORES_SCALE = 100,
+    MOST_LIVE_PARTS = 4096, /* of the heap, for samples that the user has asked to be finer still */
 };
 
 static struct {
     const struct jvm *jvm;
-    bool is_always_on, has_capability;
+    bool is_always_on, has_capability, has_key;
     pthread_key_t drawn_key;
     uint64_t seed;
-    atomic_bool is_recording, is_steering, saw_new_site;
+    double metaspace_limit_bytes;
+    atomic_bool is_recording, uses_camera, is_steering, saw_new_site;
+    _Atomic int64_t asked_interval_bytes;
     _Atomic int64_t interval_bytes, thinned_interval_bytes, scaled_cores;
     _Atomic int64_t probes, bytes, cost_ns; /* not yet given to the governor */
     struct governor governor;               /* belongs to the thread that is steering */
@@ -56,31 +61,48 @@ static int64_t exchange_drawn_interval(void) {
     return drawn ? drawn : HOTSPOT_INTERVAL_BYTES;
 }
 
-void JNICALL alloc_on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
-    (void)jvmti;
-    (void)jni;
-    (void)thread;
-    if (!pthread_getspecific(alloc.drawn_key)) exchange_drawn_interval();
+void alloc_note_thread_start(void) {
+    if (alloc.has_key && !pthread_getspecific(alloc.drawn_key)) exchange_drawn_interval();
+}
+
+/* A metaspace that nears its limit calls for samples just as a heap does, so it counts as that share of one. */
+static int64_t filled_bytes(void) {
+    const struct tape *tape = alloc.jvm->tape;
+    double metaspace_share = (double)tape->state.metaspace_bytes / alloc.metaspace_limit_bytes;
+    int64_t heap_bytes = tape_settled_heap(tape).heap_bytes;
+    return MAX(heap_bytes, (int64_t)(MIN(metaspace_share, 1) * (double)tape->origin.max_heap_bytes));
 }
 
 static void steer(int64_t now_ns) {
     if (atomic_exchange(&alloc.is_steering, true)) return;
+    int64_t asked_bytes = alloc.asked_interval_bytes;
     struct governor_facts facts = {
         .now_ns = now_ns,
         .probes = atomic_exchange(&alloc.probes, 0),
         .bytes = atomic_exchange(&alloc.bytes, 0),
         .cost_ns = atomic_exchange(&alloc.cost_ns, 0),
-        .heap_bytes = tape_settled_heap(alloc.jvm->tape).heap_bytes,
+        .heap_bytes = filled_bytes(),
         .cores = (double)alloc.scaled_cores / CORES_SCALE,
-        .is_recording = alloc.is_recording,
+        .is_recording = alloc.is_recording && !asked_bytes,
+        .is_on_request = asked_bytes != 0,
         .saw_new_site = atomic_exchange(&alloc.saw_new_site, false),
     };
     struct governor_choice choice = governor_step(&alloc.governor, &facts);
+    if (asked_bytes) choice = (struct governor_choice){MIN(asked_bytes, choice.interval_bytes), 0};
     alloc.thinned_interval_bytes = choice.thinned_interval_bytes;
     int64_t change = choice.interval_bytes - alloc.interval_bytes;
     if (MAX(change, -change) > alloc.interval_bytes / 8) set_interval(choice.interval_bytes);
     alloc.jvm->tape->state.sampling_cpu_ns += facts.cost_ns;
     alloc.is_steering = false;
+}
+
+/* Fine samples would crowd the table, and each halving of it blurs the history. */
+static void watch_survival(JNIEnv *jni, jobject object, struct tape_sample sample, uint64_t place) {
+    int64_t least_bytes = alloc.asked_interval_bytes ? alloc.jvm->tape->origin.max_heap_bytes / MOST_LIVE_PARTS : 0;
+    double chance = random_fraction(hash_mix(~alloc.seed, (uint64_t)sample.time_ns));
+    if (chance * (double)least_bytes >= (double)sample.value) return;
+    sample.value = MAX(sample.value, least_bytes);
+    live_add(jni, object, &sample, place);
 }
 
 static void record(JNIEnv *jni, jthread thread, jobject object, jclass type, struct tape_sample sample,
@@ -96,7 +118,8 @@ static void record(JNIEnv *jni, jthread thread, jobject object, jclass type, str
     }
     uint32_t number = jvm->tape->state.recent_count++;
     tape_ring_write(jvm->tape->recent, number, &sample);
-    live_add(jni, object, &sample, place);
+    if (alloc.uses_camera) camera_take_allocation(&sample);
+    watch_survival(jni, object, sample, place);
     if (is_inside) intern_leave(jvm->intern);
 }
 
@@ -153,11 +176,14 @@ void alloc_open(const struct jvm *jvm, double budget, bool always_on) {
     alloc.jvm = jvm;
     alloc.is_always_on = always_on;
     alloc.seed = random_seed();
+    const uint64_t *limit = hotspot_flag("MaxMetaspaceSize");
+    alloc.metaspace_limit_bytes = (double)(limit && *limit ? *limit : UINT64_MAX);
     governor_init(&alloc.governor, budget, jvm->tape->origin.max_heap_bytes, clock_now_ns());
     live_open(jvm->tape);
     place_open(jvm);
     _Atomic uint32_t *state = &jvm->tape->state.sampler;
-    if (jvm->release < FIRST_RELEASE || pthread_key_create(&alloc.drawn_key, NULL) != 0) {
+    alloc.has_key = jvm->release >= FIRST_RELEASE && pthread_key_create(&alloc.drawn_key, NULL) == 0;
+    if (!alloc.has_key) {
         *state = TAPE_SAMPLER_UNSUPPORTED;
     } else if (!always_on) {
         *state = TAPE_SAMPLER_TIME_BOX;
@@ -166,14 +192,14 @@ void alloc_open(const struct jvm *jvm, double budget, bool always_on) {
     }
 }
 
-void alloc_begin_time_box(JNIEnv *jni) {
+static void begin_time_box(JNIEnv *jni) {
     _Atomic uint32_t *state = &alloc.jvm->tape->state.sampler;
     if (alloc.is_always_on || alloc.has_capability || *state == TAPE_SAMPLER_UNSUPPORTED) return;
     live_clear(jni);
     *state = start() ? TAPE_SAMPLER_TIME_BOX : TAPE_SAMPLER_TAKEN;
 }
 
-void alloc_end_time_box(void) {
+static void end_time_box(void) {
     if (alloc.is_always_on || !alloc.has_capability) return;
     const struct jvm *jvm = alloc.jvm;
     jvmtiCapabilities capability = sampling_capability();
@@ -182,8 +208,19 @@ void alloc_end_time_box(void) {
     }
 }
 
-void alloc_set_recording(bool is_recording) {
-    alloc.is_recording = is_recording;
+void alloc_apply(JNIEnv *jni) {
+    if (!alloc.is_recording) {
+        end_time_box();
+        return;
+    }
+    begin_time_box(jni);
+    if (alloc.has_capability) steer(clock_now_ns());
+}
+
+void alloc_follow(const struct tape_plan *plan) {
+    alloc.asked_interval_bytes = plan->alloc_interval_bytes;
+    alloc.uses_camera = plan->uses & TAPE_USES_ALLOC_CAMERA;
+    alloc.is_recording = plan->uses & TAPE_USES_ALLOC;
 }
 
 void alloc_set_cores(double cores) {

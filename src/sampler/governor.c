@@ -86,8 +86,8 @@ static void account(struct governor *governor, const struct governor_facts *fact
     governor->cost_ns = governor->cost_ns * kept + (double)facts->cost_ns;
     governor->elapsed_ns = governor->elapsed_ns * kept + cpu_ns;
 
-    governor->credit_ns +=
-        cpu_ns * governor->budget * EARNED_SHARE - (facts->is_recording ? 0 : (double)facts->cost_ns);
+    governor->credit_ns += cpu_ns * governor->budget * EARNED_SHARE -
+                           (facts->is_recording || facts->is_on_request ? 0 : (double)facts->cost_ns);
     follow_heap(governor, facts, elapsed_ns);
     governor->credit_ns = CLAMP(governor->credit_ns, -MOST_DEBT_NS, MOST_CREDIT_NS);
     governor->curious_probes = facts->saw_new_site ? CURIOUS_PROBES : MAX(governor->curious_probes - facts->probes, 0);

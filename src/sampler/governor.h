@@ -12,7 +12,8 @@ struct governor_facts {
     int64_t heap_bytes;             /* after the last collection */
     double cores;                   /* that the process is using */
     bool is_recording;
-    bool saw_new_site; /* one whose objects have not yet been seen to die */
+    bool is_on_request; /* the user has chosen the interval, so its cost is not the budget's */
+    bool saw_new_site;  /* one whose objects have not yet been seen to die */
 };
 
 struct governor_choice {

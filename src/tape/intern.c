@@ -169,6 +169,9 @@ static void keep_referenced(struct intern *intern, uint32_t recent_kept) {
     keep_sample(intern, tape->failure[0].words);
     keep_sample(intern, tape->halt[0].words);
 
+    uint32_t waits = tape->state.wait_count;
+    for (uint32_t n = tape_ring_first(waits, MIN(recent_kept, TAPE_WAITS)); n < waits; n++)
+        keep_sample(intern, tape->waits[n % TAPE_WAITS].words);
     uint32_t count = tape->state.recent_count;
     for (uint32_t n = count; n > tape_ring_first(count, MIN(recent_kept, TAPE_RECENT)); n--) {
         keep_sample(intern, tape->recent[(n - 1) % TAPE_RECENT].words);

@@ -14,30 +14,34 @@
 
 enum { PAUSES_IN_A_CYCLE = 4 };
 
-static struct tape *map_tape(int fd, struct error *error) {
-    void *memory = mmap(NULL, sizeof(struct tape), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+static void *map_shared(int fd, size_t size, struct error *error) {
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory != MAP_FAILED) return memory;
-    error_format_errno(error, "cannot map the tape");
+    error_format_errno(error, "cannot map shared memory");
     return NULL;
 }
 
-struct tape *tape_create(int *fd, struct error *error) {
+void *tape_share(const char *name, size_t size, int *fd, struct error *error) {
     /* Sizing a memfd past this limit raises SIGXFSZ, which would end the JVM. */
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct tape)) {
-        error_format(error, ERROR_FAILED, "the file size limit (ulimit -f) is below the tape's %zu bytes",
-                     sizeof(struct tape));
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
+        error_format(error, ERROR_FAILED, "the file size limit (ulimit -f) is below the %zu bytes of %s", size, name);
         return NULL;
     }
-    *fd = descriptor_move_high(memfd_create(TAPE_MEMFD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
-    struct tape *tape = NULL;
-    if (*fd < 0 || ftruncate(*fd, sizeof *tape) != 0 || fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
-        error_format_errno(error, "cannot create the tape");
+    *fd = descriptor_move_high(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    void *memory = NULL;
+    if (*fd < 0 || ftruncate(*fd, (off_t)size) != 0 || fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0) {
+        error_format_errno(error, "cannot create %s", name);
     } else {
-        tape = map_tape(*fd, error);
+        memory = map_shared(*fd, size, error);
     }
+    if (!memory && *fd >= 0) close(*fd);
+    return memory;
+}
+
+struct tape *tape_create(int *fd, struct error *error) {
+    struct tape *tape = tape_share(TAPE_MEMFD_NAME, sizeof *tape, fd, error);
     if (tape) tape->version = TAPE_VERSION;
-    if (!tape && *fd >= 0) close(*fd);
     return tape;
 }
 
@@ -53,7 +57,7 @@ struct tape *tape_attach(int fd, struct error *error) {
                      "the agent and the thrashcam program are from different builds; install both from one package");
         return NULL;
     }
-    return map_tape(fd, error);
+    return map_shared(fd, sizeof(struct tape), error);
 }
 
 HOT void tape_words_write(_Atomic uint32_t *words, uint32_t stamp, const void *record, size_t size) {

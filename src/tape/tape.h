@@ -11,6 +11,7 @@
 #define TAPE_MEMFD_NAME "thrashcam-tape"
 
 /* The caller owns `*fd`. */
+MUST_USE void *tape_share(const char *name, size_t size, int *fd, struct error *error);
 MUST_USE struct tape *tape_create(int *fd, struct error *error);
 MUST_USE struct tape *tape_attach(int fd, struct error *error);
 

@@ -235,6 +235,15 @@ static json_t *sites_json(const struct profile *profile, const site_array *sites
     return list;
 }
 
+json_t *verdict_new_sites(const struct config *config, const struct profile *profile, enum view view) {
+    site_array sites = blame_samples(config, profile, &profile->views[view]);
+    json_t *list = sites_json(profile, &sites, FINDING_SITES, view_is_memory(view));
+    for (size_t i = 0; i < MIN(sites.count, FINDING_SITES); i++)
+        json_object_set_new(json_array_get(list, i), "value", json_integer(sites.items[i].value));
+    free(sites.items);
+    return list;
+}
+
 static void add_growth(json_t *site, const struct growth *curve, const struct evidence *evidence) {
     json_t *points = json_array();
     for (size_t i = 0; i < GROWTH_POINTS; i++) {

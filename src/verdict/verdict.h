@@ -40,5 +40,7 @@ struct evidence {
     struct sample failure; /* the thread that got the OutOfMemoryError */
 };
 
+/* The largest sites of one view, as in a verdict, each with its `value` too. */
+json_t *verdict_new_sites(const struct config *config, const struct profile *profile, enum view view);
 /* The `verdict` object of incident.json. */
 json_t *verdict_new(const struct config *config, const struct evidence *evidence);

@@ -8,8 +8,8 @@ fail() {
     exit 1
 }
 
-exported=$(nm --dynamic --defined-only --format=posix "$1" | cut -d' ' -f1)
-[ "$exported" = Agent_OnLoad ] || fail "it must export Agent_OnLoad alone, not" "$exported"
+exported=$(nm --dynamic --defined-only --format=posix "$1" | awk '$1 !~ /^(Agent_On(Load|Attach)|Java_io_thrashcam_.*|thrashcam_.*)$/ { print $1 }')
+[ -z "$exported" ] || fail "it exports more than its entry points" "$exported"
 
 # Before glibc 2.34, threads and dlopen were libraries of their own.
 needed=$(objdump -p "$1" | awk '$1 == "NEEDED" && $2 !~ /^lib(c|pthread|dl)\.so/ { print $2 }')

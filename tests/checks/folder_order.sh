@@ -4,7 +4,7 @@ set -eu
 cd "$1"
 grep -rHo --include='*.[ch]' '^#include "[a-z]*/' . | awk -F'[/"]' '
     BEGIN {
-        count = split("thrashcam;base;config tape;detect;jvm;sampler;agent;profile store;verdict spool;format;" \
+        count = split("thrashcam;base;config tape;detect;jvm;sampler;agent;profile store;unwind verdict spool;record format;" \
                       "artifact;http;companion;cli", rows, ";")
         for (i = 1; i <= count; i++) {
             split(rows[i], names, " ")

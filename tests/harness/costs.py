@@ -21,7 +21,7 @@ def own_account(scratch):
 
 
 def perf_prefix(scratch):
-    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "2000", "-g", "--"]
+    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "1867", "-g", "--"]
 
 
 def perf_percents(scratch, library):
@@ -49,10 +49,10 @@ def own_megabytes(jvm_pid, companion_pid):
         is_index = "nh" in flags.split() and 4096 < int(size) < 6144
         if is_index or "thrashcam-tape" in name or "libthrashcam" in name:
             kilobytes += int(resident)
-    return (kilobytes + status_kilobytes(companion_pid, "RssAnon")) / 1024
+    return (kilobytes + status_number(companion_pid, "RssAnon")) / 1024
 
 
-def status_kilobytes(pid, field):
+def status_number(pid, field):
     return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 

@@ -140,23 +140,7 @@ def test_a_frozen_jvm_is_not_thrashing(java):
 @pytest.fixture
 def rival(tmp_path):
     """An agent that takes the sampler at load, or when a file appears."""
-    include = tools.default_home() / "include"
-    source = tools.ROOT / "tests/workloads/rival_agent.c"
-    subprocess.run(
-        [
-            "cc",
-            "-shared",
-            "-fPIC",
-            "-pthread",
-            f"-I{include}",
-            f"-I{include}/linux",
-            "-o",
-            tmp_path / "rival.so",
-            source,
-        ],
-        check=True,
-    )
-    return f"-agentpath:{tmp_path}/rival.so"
+    return f"-agentpath:{tools.native_library('rival_agent', tmp_path)}"
 
 
 def check_histogram_stands_in(jvm, why):

@@ -42,7 +42,7 @@ TEST(rows_are_sorted_merged_and_add_up) {
         rows_of_incident(&rows, &incident, &(struct render_options){.config = &config, .reversed = round % 2});
         for (size_t i = 0; i < rows.rows.count; i++) {
             check_order(i ? &rows.rows.items[i - 1] : &(struct row){0}, &rows.rows.items[i]);
-            bytes -= rows.rows.items[i].bytes;
+            bytes -= rows.rows.items[i].value;
             samples -= rows.rows.items[i].samples;
         }
         assert_true(bytes == 0 && samples == 0);

@@ -94,6 +94,16 @@ export function formatBytes(bytes) {
   return `${bytes < 0 ? "-" : ""}${size.toFixed(unit > 0 && size < 9.95 ? 1 : 0)} ${units[unit]}`;
 }
 
+/**
+ * @param {number} value
+ * @param {string} unit
+ */
+export function formatAmount(value, unit) {
+  if (unit === "bytes") return formatBytes(value);
+  if (unit !== "nanoseconds") return `${value.toLocaleString("en")} ${unit}`;
+  return value < 1e9 ? `${(value / 1e6).toFixed(1)} ms` : `${(value / 1e9).toFixed(2)} s`;
+}
+
 /** @param {number} share */
 export function formatShare(share) {
   return `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;

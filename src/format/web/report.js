@@ -1,6 +1,6 @@
 // Lays out report.html. docs/artifact.md describes the facts; any of them may be missing.
 import { chart } from "./chart.js";
-import { formatBytes, formatShare, formatTime, html, readData, showPage, themeButton } from "./dom.js";
+import { formatAmount, formatBytes, formatShare, formatTime, html, readData, showPage, themeButton } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { Stacks } from "./stacks.js";
 import { sortableTable } from "./table.js";
@@ -14,6 +14,7 @@ import { sortableTable } from "./table.js";
  * @property {number} bytes
  * @property {number} share
  * @property {number} samples
+ * @property {number} [value]
  * @property {number} [margin_bytes]
  * @property {boolean} [framework]
  * @property {string} [thread]
@@ -29,9 +30,11 @@ import { sortableTable } from "./table.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 const facts = readData("facts");
-/** @type {{events: string, caveats: string[], view: "live" | "alloc"}} */
+/** @type {{events: string, caveats: string[], view: string}} */
 const story = readData("story");
-const views = { live: new Stacks(readData("live")), alloc: new Stacks(readData("alloc")) };
+/** @type {Record<string, string>} */
+const VIEW_NAMES = { live: "Retained", alloc: "Allocated", cpu: "CPU", wall: "Wall time", lock: "Lock waits", events: "Events" };
+const views = Object.fromEntries(Object.keys(VIEW_NAMES).map((view) => [view, new Stacks(readData(view))]));
 const verdict = facts.verdict ?? {};
 /** @type {Site[]} */
 const sites = verdict.sites ?? [];
@@ -207,12 +210,11 @@ function growthCard() {
 }
 
 function flameCard() {
-  if (!views.live.values.length && !views.alloc.values.length) return false;
+  const hasMemory = views.live.values.length > 0 || views.alloc.values.length > 0;
+  const choices = Object.entries(VIEW_NAMES).filter(([view]) => (views[view].unit === "bytes" ? hasMemory : views[view].values.length));
+  if (!choices.length) return false;
   const graph = new FlameGraph(views[story.view], { hasThreads: true });
-  const choices = /** @type {const} */ ([
-    ["live", "Retained"],
-    ["alloc", "Allocated"],
-  ]);
+  
   const buttons = choices.map(([view, label]) => {
     const button = html("button", { type: "button", "aria-pressed": String(view === story.view) }, label);
     button.addEventListener("click", () => {
@@ -251,6 +253,20 @@ function sitesCard(title, rows) {
   ];
   if (rows[0]?.trend) columns.push({ title: "Trend", key: (site) => site.trend ?? "" });
   return card(title, rows.length > 0 && sortableTable(title, columns, rows));
+}
+
+/** @param {{view: string, unit: string, sites: Site[]}} profile */
+function recordedCard({ view, unit, sites: rows }) {
+  const title = `${VIEW_NAMES[view] ?? view}, by site`;
+  /** @type {import("./table.js").Column<Site>[]} */
+  const columns = [
+    { title: "Site", key: placeOf, cell: (site) => clipped(placeOf(site)) },
+    { title: "Method", key: (site) => site.method, cell: (site) => clipped([site.class, site.method].filter(Boolean).join(".")) },
+    { title: "Total", key: (site) => site.value ?? 0, cell: (site) => formatAmount(site.value ?? 0, unit) },
+    { title: "Share", key: (site) => site.share, cell: (site) => formatShare(site.share) },
+    { title: "Samples", key: (site) => site.samples },
+  ];
+  return card(title, rows?.length > 0 && sortableTable(title, columns, rows));
 }
 
 function classesCard() {
@@ -353,12 +369,11 @@ function doubtsCard() {
   );
 }
 
+const recorded = (facts.recording?.profiles ?? []).map(recordedCard);
 const isChurn = verdict.kind === "churn";
 showPage(
   ...opening(),
-  timelineCard(),
-  growthCard(),
-  flameCard(),
+  ...(facts.reason === "manual" ? [flameCard(), ...recorded, timelineCard()] : [timelineCard(), growthCard(), flameCard(), ...recorded]),
   sitesCard(sites[0]?.growth ? "Sites that hold the heap" : "Sites", sites),
   !isChurn && sitesCard("Sites that allocate most, kept or not", verdict.churn ?? []),
   html("div", { class: "columns" }, classesCard(), threadsCard()),

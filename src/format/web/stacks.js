@@ -1,6 +1,6 @@
 // A profile's stacks, and the tree that they make. A node's children are worked out only when they are asked for, so
 // a page costs what it shows rather than what it holds.
-import { formatBytes } from "./dom.js";
+import { formatAmount } from "./dom.js";
 
 export const KIND = { application: 0, library: 1, class: 2, thread: 3 };
 
@@ -60,7 +60,7 @@ export class Stacks {
 
   /** @param {number} value */
   format(value) {
-    return this.unit === "bytes" ? formatBytes(value) : `${value.toLocaleString("en")} ${this.unit}`;
+    return formatAmount(value, this.unit);
   }
 
   /**

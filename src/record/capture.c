@@ -1,4 +1,4 @@
-#include "companion/capture.h"
+#include "record/capture.h"
 
 #include "base/clock.h"
 #include "profile/names.h"
@@ -7,7 +7,7 @@
 
 #define MOST_SAMPLE_VALUE (INT64_C(1) << 48)
 #define MOST_UPTIME_MS 1e12
-enum { METHOD_FIELDS = 4, SLOT_WORDS = 1 + sizeof(struct tape_sample) / sizeof(uint32_t) };
+enum { METHOD_FIELDS = 4, MOST_UNPUBLISHED = 64, SLOT_WORDS = 1 + sizeof(struct tape_sample) / sizeof(uint32_t) };
 enum name_kind { AS_TEXT, AS_CLASS };
 
 void capture_free(struct capture *capture) {
@@ -21,19 +21,11 @@ double capture_ms(const struct tape *tape, int64_t time_ns) {
     return CLAMP(ms, 0, MOST_UPTIME_MS);
 }
 
-static uint32_t add_class_name(struct profile *profile, const char *signature) {
-    struct buffer name = {0};
-    names_from_signature(&name, signature);
-    uint32_t id = profile_add_string(profile, buffer_text(&name));
-    buffer_free(&name);
-    return id;
-}
-
 static uint32_t name_of(struct capture *capture, tape_ref ref, enum name_kind kind) {
     uint32_t id = map_get(&capture->names, ref);
     struct tape_name name;
     if (id || !tape_read_name(capture->tape, ref, &name)) return id;
-    id = kind == AS_CLASS ? add_class_name(capture->profile, name.text)
+    id = kind == AS_CLASS ? names_add_class(capture->profile, name.text)
                           : profile_add_string(capture->profile, name.text);
     if (id) *map_at(&capture->names, ref) = id;
     return id;
@@ -51,7 +43,7 @@ static uint32_t frame_of(struct capture *capture, const struct tape_node *node) 
         fields[i] = end < last ? end + 1 : last;
     }
     struct profile *profile = capture->profile;
-    struct frame frame = {.class_name = add_class_name(profile, fields[0]), .line = MAX(node->line, 0)};
+    struct frame frame = {.class_name = names_add_class(profile, fields[0]), .line = MAX(node->line, 0)};
     frame.method = profile_add_string(profile, fields[1]);
     frame.file = profile_add_string(profile, fields[2]);
     frame.descriptor = profile_add_string(profile, fields[3]);
@@ -78,11 +70,8 @@ static uint32_t stack_of(struct capture *capture, tape_ref leaf, bool is_truncat
         ref = node.caller;
     }
     struct profile *profile = capture->profile;
-    if (!stack && depth && is_truncated) {
-        stack = profile_add_node(
-            profile, 0,
-            profile_add_frame(profile, (struct frame){.method = profile_add_string(profile, "[truncated]")}));
-    }
+    if (!stack && depth && is_truncated)
+        stack = profile_add_node(profile, 0, profile_add_mark(profile, PROFILE_TRUNCATED));
     while (depth-- > 0) {
         stack = profile_add_node(profile, stack, path[depth].frame);
         *map_at(&capture->stacks, variant | path[depth].ref) = stack;
@@ -95,7 +84,8 @@ struct sample capture_sample(struct capture *capture, const struct tape_sample *
         .stack = stack_of(capture, record->stack, record->flags & TAPE_SAMPLE_TRUNCATED),
         .class_name = name_of(capture, record->class_name, AS_CLASS),
         .thread_name = name_of(capture, record->thread_name, AS_TEXT),
-        .flags = record->flags & TAPE_SAMPLE_GARBAGE_SITE ? SAMPLE_GARBAGE_SITE : 0,
+        .flags = (record->flags & TAPE_SAMPLE_GARBAGE_SITE ? SAMPLE_GARBAGE_SITE : 0U) |
+                 (record->flags & TAPE_SAMPLE_PARKED ? SAMPLE_PARKED : 0U),
         .thread_id = CLAMP(record->thread_id, 0, PROFILE_MOST_VALUE),
         .time_ms = (int64_t)capture_ms(capture->tape, record->time_ns),
         .value = CLAMP(record->value, 0, MOST_SAMPLE_VALUE),
@@ -119,6 +109,23 @@ void capture_live(struct capture *capture, sample_array *out) {
         if (record.time_ns >= proven_before_ns) sample.flags |= SAMPLE_UNSWEPT;
         ARRAY_PUSH(*out, sample);
     }
+}
+
+bool capture_next(struct capture_feed *feed, bool is_last, struct tape_sample *out) {
+    uint32_t count = *feed->count;
+    if (count - feed->next > feed->capacity) {
+        feed->lost += count - feed->next - feed->capacity;
+        feed->next = count - feed->capacity;
+    }
+    for (; feed->next != count; feed->next++, feed->lost++) {
+        const _Atomic uint32_t *slot = feed->words + (size_t)(feed->next % feed->capacity) * SLOT_WORDS;
+        if (tape_words_read(slot, out, sizeof *out) == feed->next + 1) {
+            feed->next++;
+            return true;
+        }
+        if (count - feed->next <= MOST_UNPUBLISHED && !is_last) break;
+    }
+    return false;
 }
 
 void capture_slots(struct capture *capture, const _Atomic uint32_t *words, size_t count, sample_array *out) {

@@ -1,0 +1,13 @@
+/* Runs the executor: opens and closes recordings on the tape, for triggers and for the companion's requests. For the
+ * watchdog alone. */
+#pragma once
+
+#include "detect/detector.h"
+#include "thrashcam/tape_layout.h"
+
+void recordings_init(void);
+void recordings_trigger(enum tape_reason reason, struct detector_result result, int64_t now_ns);
+/* Ends a recording whose time is up, and answers the companion. Returns how soon to call again, or -1 if none runs. */
+int64_t recordings_attend(int64_t now_ns);
+/* Ends the running one, if any, as far as it got. */
+void recordings_cut(int64_t now_ns);

@@ -1,0 +1,19 @@
+/* Follows the agent's incidents and manual recordings from their start to their reports. */
+#pragma once
+
+#include "companion/watch.h"
+
+/* After a restart, finds the last incident that was reported. */
+void incidents_take_over(struct watch *watch);
+/* Returns how soon to call again, or -1 if nothing is open. */
+int64_t incidents_follow(struct watch *watch, int64_t now_ns, bool is_urgent);
+/* Reports whatever is open or waiting, as far as it got. Returns whether any of it was more than a manual recording. */
+bool incidents_close_all(struct watch *watch);
+/* Reports the JVM's end as an incident of its own. */
+void incidents_report_ending(struct watch *watch);
+
+/* Starts a manual recording. ERROR_TRANSIENT means that the slot is taken. `listener` may be NULL. */
+MUST_USE bool incidents_record(struct watch *watch, const struct request *request, watch_listener *listener,
+                               void *context, struct error *error);
+/* Ends the manual recording early, and reports it. */
+void incidents_stop_recording(struct watch *watch);

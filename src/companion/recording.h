@@ -1,0 +1,7 @@
+/* The `recording` object of incident.json: what was asked for, and where most of it was found. */
+#pragma once
+
+#include "companion/dossier.h"
+
+/* After recorder_publish. */
+json_t *recording_describe(const struct dossier *dossier);

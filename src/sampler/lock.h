@@ -1,0 +1,16 @@
+/* The lock sampler: waits for `synchronized` monitors, and parks on java.util.concurrent's locks. It writes to the
+ * tape's `waits` ring. */
+#pragma once
+
+#include "jvm/jvm.h"
+
+/* Negative turns it off. It makes no JVM call, so a recording ends on time. */
+void lock_set_threshold(int64_t threshold_ns);
+/* For the agent's JVM thread: asks the JVM for the events, or lets them go, as the threshold says. */
+MUST_USE bool lock_apply(const struct jvm *jvm, JNIEnv *jni, struct error *error);
+
+/* The JVMTI callbacks, on application threads. */
+void JNICALL lock_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor);
+void JNICALL lock_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor);
+/* What Unsafe.park, which is being bound to `address`, should be bound to. */
+void *lock_bind_park(void *address);
