@@ -22,7 +22,7 @@ endif()
 # Each folder is a static library that links the folders it may include.
 function(add_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/(cli/main|agent/agent)\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/(cli/main|agent/agent|agent/api)\\.c$")
   add_library(${name} STATIC ${sources})
   target_compile_options(${name} PRIVATE ${WARNINGS})
   target_link_libraries(${name} PUBLIC ${ARGN})
@@ -50,6 +50,8 @@ target_include_directories(generated SYSTEM PUBLIC ${generated})
 target_link_libraries(generated PUBLIC PkgConfig::LIBRARIES)
 
 add_folder(base Threads::Threads)
+# The agent links none of the files that use it.
+target_include_directories(base SYSTEM PRIVATE ${LIBRARIES_INCLUDE_DIRS})
 add_folder(config base ${INIH_LIBRARY})
 add_folder(tape base)
 add_folder(detect base)
@@ -81,13 +83,21 @@ endforeach()
 string(SUBSTRING ${build_hash} 0 8 build_hash)
 target_compile_definitions(tape PRIVATE TAPE_BUILD_HASH=0x${build_hash}U)
 
-add_library(thrashcam_agent MODULE agent/agent.c)
+add_library(thrashcam_agent MODULE agent/agent.c agent/api.c)
 set_target_properties(thrashcam_agent PROPERTIES OUTPUT_NAME thrashcam)
 target_compile_options(thrashcam_agent PRIVATE ${WARNINGS})
 target_link_libraries(thrashcam_agent PRIVATE agent)
-# nodelete: its threads and exit handler outlive any dlclose.
+# nodelete: its threads and exit handler outlive any dlclose. The soname is how thrashcam.h finds it.
 target_link_options(thrashcam_agent PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map
-  -Wl,-z,nodelete $<$<NOT:$<BOOL:${THRASHCAM_SANITIZE}>>:-Wl,-z,defs>)
+  -Wl,-soname,libthrashcam.so -Wl,-z,nodelete $<$<NOT:$<BOOL:${THRASHCAM_SANITIZE}>>:-Wl,-z,defs>)
+
+set(api_source ${CMAKE_CURRENT_SOURCE_DIR}/api/io/thrashcam/Thrashcam.java)
+set(API_JAR ${PROJECT_BINARY_DIR}/lib/thrashcam.jar CACHE INTERNAL "")
+add_custom_command(OUTPUT ${API_JAR} DEPENDS ${api_source}
+  COMMAND ${JAVAC} --release 8 -Xlint:all,-options -Werror -d api ${api_source}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/lib
+  COMMAND ${javac_home}/bin/jar cf ${API_JAR} -C api io)
+add_custom_target(api_jar ALL DEPENDS ${API_JAR})
 
 add_executable(thrashcam cli/main.c)
 set_target_properties(thrashcam PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -118,7 +118,16 @@ enum tape_ask {
     TAPE_ASK_START,
     TAPE_ASK_CHANGE, /* another plan for the running recording */
     TAPE_ASK_STOP,
+    TAPE_ASK_PREPARE_DUMP, /* of the heap, to `dump_path` */
+    TAPE_ASK_DUMP,
 };
+
+struct tape_note {
+    char text[256];
+};
+
+/* Why the agent is about to end the JVM. */
+enum tape_doom { TAPE_DOOM_NONE, TAPE_DOOM_THRASHING, TAPE_DOOM_OOM };
 
 struct tape_request {
     struct tape_plan plan;
@@ -146,9 +155,11 @@ enum {
 struct tape_origin {
     int64_t pid, start_ns, start_wall_ns, max_heap_bytes;
     uint64_t seed; /* makes incident ids */
-    uint32_t is_concurrent, has_counters;
-    uint32_t is_attached;    /* to a JVM that was already running; start_ns is then when */
-    uint32_t pacing_threads; /* Shenandoah's concurrent workers; 0 for another collector */
+    uint32_t is_concurrent, has_counters, has_fixed_generations;
+    uint32_t dumps_on_oom;
+    char oom_dump_path[4096]; /* -XX:HeapDumpPath */
+    uint32_t is_attached;     /* to a JVM that was already running; start_ns is then when */
+    uint32_t pacing_threads;  /* Shenandoah's concurrent workers; 0 for another collector */
     char vm_name[96], vm_version[96], collector[32];
     struct tape_flag {
         char name[40];
@@ -182,7 +193,9 @@ struct tape_state {
     _Atomic uint32_t oom_count, oom_exhausted;
     _Atomic uint32_t oom_holds; /* raised when `live` is being held as it was at an error, for the companion to read */
     _Atomic int64_t oom_ns;
-    _Atomic uint32_t oom_pause_count; /* pause_count at the last error for which `live` was swept */
+    _Atomic uint32_t oom_pause_count;   /* pause_count at the last error for which `live` was swept */
+    _Atomic int64_t thrashing_since_ns; /* 0 once it has recovered */
+    _Atomic uint32_t doom, dumps_begun, dumps_ended, wishes;
     _Atomic uint32_t ending;
     _Atomic int32_t exit_status;
 };
@@ -192,7 +205,8 @@ struct tape_progress {
     _Atomic uint32_t partials_done, finals_done; /* incident numbers */
     _Atomic uint32_t oom_holds_seen, ooms_reported;
     _Atomic uint32_t has_checkpoint, end_is_handled;
-    _Atomic uint32_t requests;
+    _Atomic uint32_t requests, wishes_seen, has_dump;
+    char dump_path[4096];
     _Atomic uint32_t watchdog_bell;
 };
 
@@ -215,6 +229,8 @@ struct tape {
     TAPE_SLOT(struct tape_request) request[1];
     TAPE_SLOT(struct tape_answer) answer[1];
     TAPE_SLOT(struct tape_answer) problem[1]; /* why a sampler did not start; stamped with the incident's number */
+    TAPE_SLOT(struct tape_answer) dump_outcome[1];
+    TAPE_SLOT(struct tape_note) wish[1]; /* the program's reason for asking for a recording; stamped with `wishes` */
 
     /* Tables: a slot with any stamp is in use. */
     TAPE_SLOT(struct tape_sample) live[TAPE_LIVE];       /* as `recent` */

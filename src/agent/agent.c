@@ -1,6 +1,7 @@
 /* The entry points. Whatever fails here is logged, and the JVM goes on as if the agent were absent. */
 #include "agent/agent.h"
 
+#include "agent/api.h"
 #include "agent/endings.h"
 #include "agent/natives.h"
 #include "agent/pauses.h"
@@ -83,6 +84,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     pauses_prepare();
     struct error error;
     if (service_start(jni, &error) && enable_events(&error) && watchdog_start(&error)) {
+        api_open();
         log_rule();
     } else {
         log_warning("%s; this JVM is not being watched", error.message);

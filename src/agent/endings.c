@@ -1,5 +1,6 @@
 #include "agent/endings.h"
 
+#include "agent/actions.h"
 #include "agent/agent.h"
 #include "agent/link.h"
 #include "agent/service.h"
@@ -75,12 +76,18 @@ void JNICALL endings_on_exhausted(jvmtiEnv *jvmti, JNIEnv *jni, jint flags, cons
     jint frames = 0;
     if ((*jvmti)->GetFrameCount(jvmti, NULL, &frames) != JVMTI_ERROR_NONE) return;
     bool is_first = frames > 0 && !(*jni)->ExceptionCheck(jni) && !atomic_exchange(&is_noting, true);
-    state->oom_exhausted = classify(flags, description);
+    enum tape_exhausted resource = classify(flags, description);
+    state->oom_exhausted = resource;
     state->oom_ns = now_ns;
     state->oom_count++;
-    if (!is_first) return;
-    if (!noted_ns || now_ns - noted_ns >= LEAST_STACK_GAP_NS) note_failure(jni, now_ns);
-    is_noting = false;
+    if (is_first && (!noted_ns || now_ns - noted_ns >= LEAST_STACK_GAP_NS)) note_failure(jni, now_ns);
+    if (is_first) is_noting = false;
+    if (frames == 0) return;
+    /* Not before the first thread has its evidence. */
+    for (int64_t until_ns = now_ns + EVIDENCE_WAIT_NS;
+         agent.config.action.exit_on_oom && is_noting && clock_now_ns() < until_ns;)
+        clock_sleep(NAP_NS);
+    actions_on_exhausted(resource);
 }
 
 void JNICALL endings_on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {

@@ -92,6 +92,10 @@ static bool start_manual(const struct tape_plan *plan, int64_t now_ns, struct er
 
 static bool grant(const struct tape_request *request, int64_t now_ns, struct error *error) {
     if (request->kind == TAPE_ASK_REEL) return lend_reel(error);
+    if (request->kind == TAPE_ASK_PREPARE_DUMP || request->kind == TAPE_ASK_DUMP) {
+        service_ask(request->kind == TAPE_ASK_DUMP ? SERVICE_DUMP : SERVICE_PREPARE_DUMP);
+        return true;
+    }
     if (request->kind == TAPE_ASK_START) return start_manual(&request->plan, now_ns, error);
     if (!recordings.executor.is_recording || request->incident != agent.tape->state.incidents_opened)
         return error_set(error, ERROR_NOT_FOUND, "that recording is over");

@@ -2,8 +2,10 @@
 
 #include "agent/agent.h"
 #include "agent/link.h"
+#include "agent/pushback.h"
 #include "base/bell.h"
 #include "base/clock.h"
+#include "jvm/dump.h"
 #include "jvm/heap.h"
 #include "jvm/histogram.h"
 #include "jvm/threads.h"
@@ -68,6 +70,20 @@ static void apply_plan(JNIEnv *jni) {
     tape_write(agent.tape->problem[0], incident, &problem);
 }
 
+static void dump_heap(JNIEnv *jni, bool writes) {
+    struct tape *tape = agent.tape;
+    char path[sizeof tape->progress.dump_path];
+    text_valid_utf8(path, sizeof path - 1, tape->progress.dump_path);
+    struct error error = {0};
+    tape->state.dumps_begun += writes;
+    struct tape_answer outcome = {.is_granted = dump_prepare(&agent.jvm, jni, path, &error) &&
+                                                (!writes || dump_write(jni, &error))};
+    text_copy(outcome.message, sizeof outcome.message, error.message);
+    tape_write(tape->dump_outcome[0], 1U + writes, &outcome);
+    tape->state.dumps_ended += writes;
+    link_wake();
+}
+
 static void sleep_for_ever(jvmtiEnv *jvmti) {
     bool is_inside = (*jvmti)->RawMonitorEnter(jvmti, service.bed) == JVMTI_ERROR_NONE;
     service.is_parked = true;
@@ -77,11 +93,13 @@ static void sleep_for_ever(jvmtiEnv *jvmti) {
 static void JNICALL run(jvmtiEnv *jvmti, JNIEnv *jni, void *unused) {
     (void)unused;
     for (unsigned jobs = 0; !(jobs & SERVICE_PARK); jobs = atomic_exchange(&service.jobs, 0)) {
+        if (jobs & SERVICE_COLLECT) pushback_collect();
         if (jobs & (SERVICE_AFTER_PAUSE | SERVICE_EVIDENCE)) ask_heap_figures();
         if (jobs & SERVICE_AFTER_PAUSE) live_sweep_if_due(jni, clock_now_ns());
         if (jobs & SERVICE_SAMPLERS) apply_plan(jni);
         if (jobs & SERVICE_ROSTER) roster_refresh(&agent.jvm, jni, false);
         if (jobs & SERVICE_EVIDENCE) gather_evidence(jni);
+        if (jobs & (SERVICE_PREPARE_DUMP | SERVICE_DUMP)) dump_heap(jni, jobs & SERVICE_DUMP);
         service.cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         bell_wait(&service.bell, -1);
     }

@@ -12,7 +12,10 @@ enum service_job {
     SERVICE_EVIDENCE = 2,    /* sweep, dump threads, and count classes where there is no history */
     SERVICE_SAMPLERS = 4,    /* a recording's plan has changed */
     SERVICE_ROSTER = 8,
-    SERVICE_PARK = 16,
+    SERVICE_PREPARE_DUMP = 16,
+    SERVICE_DUMP = 32,
+    SERVICE_COLLECT = 64,
+    SERVICE_PARK = 128,
 };
 
 MUST_USE bool service_start(JNIEnv *jni, struct error *error);

@@ -1,5 +1,6 @@
 #include "agent/watchdog.h"
 
+#include "agent/actions.h"
 #include "agent/agent.h"
 #include "agent/link.h"
 #include "agent/recordings.h"
@@ -44,7 +45,7 @@ void watchdog_wake(void) {
 static void decide(struct detector_result result, int64_t now_ns) {
     struct tape_state *state = &agent.tape->state;
     state->is_thrashing = result.signal != DETECTOR_QUIET;
-    if (state->ending & TAPE_ENDING_VM_DEATH) return;
+    if (state->ending & TAPE_ENDING_VM_DEATH || state->doom) return;
     uint32_t ooms = state->oom_count;
     uint32_t holds = state->oom_holds;
     if (ooms != watchdog.ooms_seen) recordings_trigger(TAPE_REASON_OOM, result, now_ns);
@@ -99,6 +100,7 @@ static void *run(void *unused) {
         if (!(agent.tape->state.ending & TAPE_ENDING_VM_DEATH)) link_maintain(now_ns);
         struct detector_result result = vitals_take(&watchdog.vitals, &watchdog.detector);
         decide(result, now_ns);
+        bool is_doomed = actions_attend(result.signal != DETECTOR_QUIET, now_ns);
         int64_t recording_ns = recordings_attend(now_ns);
         watch_heap(result, now_ns);
 
@@ -108,7 +110,7 @@ static void *run(void *unused) {
         if (intern_wants_reclaim(agent.jvm.intern))
             intern_reclaim(agent.jvm.intern, recording_ns >= 0 ? TAPE_RECENT : TAPE_RECENT_HISTORY);
 
-        int64_t tick_ns = next_tick_ns(result, now_ns, recording_ns);
+        int64_t tick_ns = is_doomed ? ALERT_TICK_NS : next_tick_ns(result, now_ns, recording_ns);
         due_ns = now_ns + tick_ns;
         bell_wait(&agent.tape->progress.watchdog_bell, tick_ns);
     }

@@ -91,7 +91,7 @@ bool artifact_read(const struct buffer *data, const char *name, enum artifact_de
     struct gzip_reader reader;
     gzip_open(&reader, data);
     bool ok =
-        (text_starts_with(buffer_text(data), "\x1F\x8B") || error_set(error, ERROR_INVALID, "it is not a gzip file")) &&
+        (text_starts_with(buffer_text(data), GZIP_MAGIC) || error_set(error, ERROR_INVALID, "it is not a gzip file")) &&
         unpack(&reader, depth, &members, error) && parse_facts(&members, incident, error) &&
         (depth == ARTIFACT_FACTS ||
          pprof_read(buffer_text(&members.profile), members.profile.size, &incident->profile, error));

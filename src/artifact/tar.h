@@ -1,7 +1,7 @@
 /* The little of ustar that an artifact needs: plain files with short names. */
 #pragma once
 
-#include "format/gzip.h"
+#include "base/gzip.h"
 
 enum { TAR_NAME_BYTES = 101 };
 

@@ -17,7 +17,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TEMPORARY_PREFIX ".writing-"
 enum { READ_CHUNK_BYTES = 65536, SECRET_LIMIT_BYTES = 65536 };
 
 bool files_read_open(int fd, const char *name, size_t limit_bytes, struct buffer *out, struct error *error) {
@@ -82,7 +81,7 @@ const char *files_temporary_directory(void) {
 }
 
 bool files_is_temporary(const char *name) {
-    return text_starts_with(name, TEMPORARY_PREFIX);
+    return text_starts_with(name, FILES_TEMPORARY_PREFIX);
 }
 
 static void sync_directory(const char *directory) {
@@ -92,14 +91,34 @@ static void sync_directory(const char *directory) {
     close(fd);
 }
 
+bool files_copy_span(int to, int from, int64_t offset, int64_t size) {
+    char chunk[READ_CHUNK_BYTES];
+    for (int64_t done = 0; done < size;) {
+        ssize_t count = pread(from, chunk, (size_t)MIN(size - done, READ_CHUNK_BYTES), offset + done);
+        if (count <= 0) return count == 0;
+        if (!descriptor_write(to, chunk, (size_t)count)) return false;
+        done += count;
+    }
+    return true;
+}
+
+static bool write_buffer(int fd, const void *context) {
+    const struct buffer *contents = context;
+    return descriptor_write(fd, contents->data, contents->size);
+}
+
 bool files_commit(const char *path, const struct buffer *contents, mode_t mode, int *locked_fd, struct error *error) {
+    return files_commit_with(path, write_buffer, contents, mode, locked_fd, error);
+}
+
+bool files_commit_with(const char *path, files_writer *write, const void *context, mode_t mode, int *locked_fd,
+                       struct error *error) {
     if (!files_make_parents(path, mode | (mode & 0444) >> 2, error)) return false;
     char *directory = memory_format("%.*s", (int)(text_after_last(path, '/') - path), path);
-    char *temporary = memory_format("%s" TEMPORARY_PREFIX "%016" PRIx64, directory, random_seed());
+    char *temporary = memory_format("%s" FILES_TEMPORARY_PREFIX "%016" PRIx64, directory, random_seed());
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    bool ok = fd >= 0 && (!locked_fd || flock(fd, LOCK_EX) == 0) &&
-              descriptor_write(fd, contents->data, contents->size) && (fsync(fd) == 0 || errno == EINVAL) &&
-              rename(temporary, path) == 0;
+    bool ok = fd >= 0 && (!locked_fd || flock(fd, LOCK_EX) == 0) && write(fd, context) &&
+              (fsync(fd) == 0 || errno == EINVAL) && rename(temporary, path) == 0;
     if (ok) {
         sync_directory(directory);
     } else {

@@ -1,11 +1,11 @@
 #include "base/files.h"
+#include "base/gzip.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/installation.h"
 #include "cli/rehearsal.h"
 #include "cli/terminal.h"
-#include "format/gzip.h"
 #include "profile/incident.h"
 #include "spool/spool.h"
 
@@ -163,7 +163,7 @@ static void check_store(struct doctor *doctor, const struct buffer *probe, const
     struct error error;
     char *key = memory_format(PROBE_FOLDER "/%s.txt.gz", name);
     struct store *store = store_new(doctor->config->upload.url, doctor->config, &error);
-    if (store && store_put(store, key, probe, &error)) {
+    if (store && store_put(store, key, PAYLOAD_OF(probe), &error)) {
         tell(doctor, "upload", PASSED, NULL, "the credentials work: wrote %s/%s", store->shown, key);
         if (!doctor->config->upload.tls_verify)
             tell(doctor, "tls", NOTED, "Set upload.ca_file instead.",

@@ -152,7 +152,8 @@ static int run(const struct arguments *arguments) {
     ARRAY_PUSH(supervisor.watched, (struct pollfd){.fd = signals, .events = POLLIN});
     ARRAY_PUSH(supervisor.watched, (struct pollfd){.fd = listener, .events = POLLIN});
     while (!supervisor.has_ended) step(&supervisor, -1);
-    await_delivery(&supervisor, arguments->config.upload.exit_timeout_ns + GRACE_NS);
+    await_delivery(&supervisor,
+                   arguments->config.upload.exit_timeout_ns + arguments->config.dump.timeout_ns + GRACE_NS);
     free(supervisor.watched.items);
     int status = supervisor.wait_status;
     return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);

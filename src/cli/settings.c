@@ -38,8 +38,8 @@ static void print_effective(const struct arguments *arguments) {
 
 static void add_range(struct buffer *out, const struct setting *option) {
     if (option->least) buffer_printf(out, " From %s to %s.", option->least, option->most);
-    if (option->choices)
-        buffer_printf(out, " %s: %s.", option->type == OPTION_URL ? "Schemes" : "One of", option->choices);
+    if (option->choices && !option->least)
+        buffer_printf(out, " %s: %s.", option_is_text(option) ? "Schemes" : "One of", option->choices);
 }
 
 static void print_sample(void) {

@@ -5,7 +5,7 @@
 #include "cli/terminal.h"
 #include "profile/incident.h"
 #include "spool/checkpoint.h"
-#include "spool/drain.h"
+#include "spool/dumps.h"
 #include "spool/prune.h"
 
 #include <signal.h>
@@ -43,8 +43,7 @@ static void on_recovered(const char *destination, const char *key, const char *p
     announce(upload, "recovered", key);
 }
 
-static void on_delivered(const char *key, const struct buffer *data, void *context) {
-    (void)data;
+static void on_delivered(const char *key, void *context) {
     struct upload *upload = context;
     char *place = store_show_key(upload->spool.store, key);
     announce(upload, "delivered", place);
@@ -86,6 +85,7 @@ static struct drain make_pass(struct upload *upload) {
     if (spool_check(&upload->spool, false, &drain.error)) {
         checkpoint_recover(&upload->spool, on_recovered, upload);
         drain_spool(&upload->spool, &drain);
+        dumps_drain(&upload->spool, &drain);
     } else {
         drain.failed = 1;
     }

@@ -1,13 +1,17 @@
 #include "companion/companion.h"
 
+#include "base/bell.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "companion/control.h"
 #include "companion/cost.h"
 #include "companion/courier.h"
+#include "companion/dumper.h"
 #include "companion/incidents.h"
 #include "companion/keeper.h"
 #include "companion/launcher.h"
+#include "companion/marker.h"
+#include "companion/porter.h"
 #include "companion/process.h"
 #include "companion/sidelines.h"
 #include "companion/status.h"
@@ -17,6 +21,7 @@
 
 #define HOLD_WAIT_NS NS_PER_S
 #define PRESSURE_TICK_NS (500 * NS_PER_MS)
+#define DUMP_TICK_NS (100 * NS_PER_MS)
 #define FATAL_OOM_MS 10000.0 /* an exit this soon after an OutOfMemoryError is a death */
 enum { WATCHED_SERVER = PROCESS_WATCHED, WATCHED_CONTROL, WATCHED_TOTAL = WATCHED_CONTROL + CONTROL_WATCHED };
 
@@ -38,6 +43,8 @@ static int64_t attend(struct companion *companion) {
     struct tape *tape = watch->tape;
     control_attend(&companion->control);
     if (companion->server) server_attend(companion->server);
+    marker_set(&watch->subject.config, tape->state.thrashing_since_ns);
+    incidents_grant_wish(watch);
     int64_t now_ns = clock_now_ns();
     uint32_t holds = tape->state.oom_holds;
     bool is_urgent = holds != tape->progress.oom_holds_seen;
@@ -51,6 +58,7 @@ static int64_t attend(struct companion *companion) {
         companion->growth_marks = tape->state.growth_marks;
         subject_note_growth(&watch->subject);
     }
+    if (dumper_attend(watch, true)) wait_ns = sooner(wait_ns, DUMP_TICK_NS);
     if (companion->server) wait_ns = sooner(wait_ns, server_patience_ns(companion->server));
     return sooner(wait_ns, watch->keeper.written_ns ? PRESSURE_TICK_NS : -1);
 }
@@ -68,13 +76,34 @@ static bool is_a_death(const struct subject *subject) {
     return !ending->ran_exit_handlers && ending->signal != SIGTERM;
 }
 
+/* The agent waits for this, but has the same deadlines of its own. */
+static void bid_farewell(struct companion *companion) {
+    struct watch *watch = &companion->watch;
+    const struct config *config = &watch->subject.config;
+    int64_t deadline_ns = clock_now_ns() + config->upload.exit_timeout_ns;
+    subject_note_doom(&watch->subject);
+    if (!incidents_close_all(watch)) incidents_report_ending(watch);
+    keeper_drop(watch);
+    courier_finish(deadline_ns);
+    sidelines_finish(deadline_ns);
+    deadline_ns = clock_now_ns() + config->dump.timeout_ns;
+    while ((dumper_attend(watch, true) || porter_is_busy()) && clock_now_ns() < deadline_ns &&
+           process_wait(companion->watched, PROCESS_WATCHED, DUMP_TICK_NS))
+        continue;
+    watch->tape->progress.end_is_handled = true;
+    bell_ring(&watch->tape->progress.watchdog_bell);
+}
+
 static void see_off(struct watch *watch, int launcher) {
     struct tape *tape = watch->tape;
+    if (tape->progress.end_is_handled || watch->subject.ending.action) return;
     int wait_status = 0;
     bool is_orderly = tape->state.ending & TAPE_ENDING_VM_DEATH;
     bool has_status = !is_orderly && launcher_wait_status(launcher, tape->origin.pid, &wait_status);
     subject_note_end(&watch->subject, has_status ? &wait_status : NULL);
-    if (!incidents_close_all(watch) && is_a_death(&watch->subject)) incidents_report_ending(watch);
+    if (tape->state.doom) subject_note_doom(&watch->subject);
+    if (!incidents_close_all(watch) && (tape->state.doom || is_a_death(&watch->subject)))
+        incidents_report_ending(watch);
     keeper_drop(watch);
     tape->progress.end_is_handled = true;
 }
@@ -116,12 +145,30 @@ static void open_server(struct companion *companion) {
 static void deliver(struct watch *watch) {
     const struct config *config = &watch->subject.config;
     struct error unusable;
-    bool has_more_to_say = courier_has_work() || sidelines_are_busy() || config->log.level == LOG_DEBUG;
+    bool has_more_to_say =
+        courier_has_work() || sidelines_are_busy() || porter_is_busy() || config->log.level == LOG_DEBUG;
     process_log_to(has_more_to_say && spool_check(&watch->spool, false, &unusable) ? watch->spool.directory : NULL);
     cost_log(watch->tape);
     int64_t deadline_ns = clock_now_ns() + config->upload.exit_timeout_ns;
     courier_finish(deadline_ns);
     sidelines_finish(deadline_ns);
+    for (deadline_ns = clock_now_ns() + config->dump.timeout_ns; porter_is_busy() && clock_now_ns() < deadline_ns;)
+        clock_sleep(DUMP_TICK_NS);
+}
+
+static void serve_until_the_end(struct companion *companion) {
+    const struct tape *tape = companion->watch.tape;
+    int64_t wait_ns = 0;
+    while (process_wait(companion->watched, WATCHED_TOTAL, wait_ns) && !(tape->state.ending & TAPE_ENDING_VM_DEATH) &&
+           !tape->state.doom) {
+        uint32_t requests = tape->progress.requests;
+        wait_ns = attend(companion);
+        /* Waiting for an answer swallows the agent's other calls. */
+        if (tape->progress.requests != requests) wait_ns = 0;
+    }
+    if (!tape->state.doom) return;
+    if (!tape->progress.end_is_handled) bid_farewell(companion);
+    while (process_wait(companion->watched, PROCESS_WATCHED, -1)) continue;
 }
 
 bool companion_run(struct error *error) {
@@ -143,10 +190,12 @@ bool companion_run(struct error *error) {
     control_open(&companion.control, watch, &companion.watched[WATCHED_CONTROL]);
     open_server(&companion);
 
-    for (int64_t wait_ns = 0; process_wait(companion.watched, WATCHED_TOTAL, wait_ns) &&
-                              !(watch->tape->state.ending & TAPE_ENDING_VM_DEATH);)
-        wait_ns = attend(&companion);
+    dumper_prepare(watch);
+
+    serve_until_the_end(&companion);
     see_off(watch, launcher);
+    dumper_attend(watch, false);
+    marker_set(config, false);
     /* At once, so that the JVM's successor can have the port. */
     server_free(companion.server);
     control_close(&companion.control);

@@ -56,8 +56,7 @@ static struct parcel parcel_at(size_t index, bool remove) {
     return parcel;
 }
 
-static void on_delivered(const char *key, const struct buffer *data, void *context) {
-    (void)data;
+static void on_delivered(const char *key, void *context) {
     (void)context;
     log_line(*courier.last_problem ? LOG_INFO : LOG_DEBUG, "delivered %s/%s", courier.spool->store->shown, key);
 }
@@ -70,8 +69,8 @@ static bool settle(const struct parcel *parcel, size_t newer_in_memory, struct d
         return true;
     }
     bool is_down = drain->failed && drain->error.kind == ERROR_TRANSIENT;
-    if (!is_down && store_put(courier.spool->store, parcel->key, &parcel->data, &drain->error)) {
-        on_delivered(parcel->key, &parcel->data, NULL);
+    if (!is_down && store_put(courier.spool->store, parcel->key, PAYLOAD_OF(&parcel->data), &drain->error)) {
+        on_delivered(parcel->key, NULL);
         return true;
     }
     drain->failed++;

@@ -51,6 +51,7 @@ static json_t *describe_ending(struct dossier *dossier) {
                              ending->is_halt ? "halt" : kind, "exit_status",
                              ending->has_status ? json_integer(ending->exit_status) : json_null(), "signal",
                              positive_or_null(ending->signal));
+    json_object_set_new(json, "action", ending->action ? json_string(ending->action) : json_null());
     struct tape_sample record;
     if (tape_read(dossier->subject->tape->halt[0], &record)) {
         json_object_set_new(
@@ -213,6 +214,7 @@ json_t *describe_incident(struct dossier *dossier, enum dossier_stage stage, jso
     json_object_set_new(facts, "gc", timeline_new(subject->tape));
     json_object_set_new(facts, "threads", describe_threads(&dossier->evidence));
     json_object_set_new(facts, "histogram", describe_histogram(dossier));
+    json_object_set(facts, "heap_dump", dossier->heap_dump ? dossier->heap_dump : json_null());
     json_object_set_new(facts, "recording", json_null());
     return facts;
 }

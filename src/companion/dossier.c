@@ -85,6 +85,7 @@ void dossier_free(struct dossier *dossier) {
     if (!dossier) return;
     free(dossier->id);
     free(dossier->previous_id);
+    json_decref(dossier->heap_dump);
     recorder_free(dossier->recorder);
     pile_free(&dossier->before_box);
     pile_free(&dossier->in_box);

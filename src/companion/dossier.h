@@ -22,6 +22,7 @@ struct dossier {
     bool is_inferred, has_live_at_error;
 
     struct recorder *recorder; /* of a manual recording, or of profile.also; the dossier frees it */
+    json_t *heap_dump;         /* as in incident.json, or NULL */
     struct capture_feed recent;
     struct pile before_box, in_box;
     uint32_t ooms_before;

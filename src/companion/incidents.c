@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "companion/courier.h"
+#include "companion/dumper.h"
 #include "companion/keeper.h"
 #include "companion/sidelines.h"
 #include "store/naming.h"
@@ -24,21 +25,25 @@ static bool is_wanted(const struct dossier *written) {
 
 static void report(struct watch *watch, enum dossier_stage stage, struct buffer *artifact) {
     struct dossier *dossier = watch->open;
+    dumper_plan(watch, dossier);
     dossier_write(dossier, stage, artifact);
     const json_t *facts = dossier->incident.facts;
     char *key = naming_new_key(watch->subject.identity.job, dossier->id, stage == DOSSIER_PARTIAL);
+    char *url = spool_new_url(&watch->spool, key);
     struct error error;
     if (!is_wanted(dossier)) {
         log_debug("%s That is not reported, as trigger.report_died is off", facts_text(facts, "verdict.summary"));
     } else if (courier_send(key, artifact, &error)) {
-        log_line(dossier_is_manual(dossier) ? LOG_INFO : LOG_WARNING, "%s: %s %s report: %s/%s",
+        log_line(dossier_is_manual(dossier) ? LOG_INFO : LOG_WARNING, "%s: %s %s report: %s",
                  facts_text(facts, "reason"), facts_text(facts, "verdict.summary"),
-                 stage == DOSSIER_PARTIAL ? "First" : "Full",
-                 watch->spool.store ? watch->spool.store->shown : watch->spool.directory, key);
+                 stage == DOSSIER_PARTIAL ? "First" : "Full", url);
     } else {
         log_warning("%s: %s The report was not saved: %s", facts_text(facts, "reason"),
                     facts_text(facts, "verdict.summary"), error.message);
     }
+    if (stage == DOSSIER_FINAL && is_wanted(dossier) && !dossier_is_manual(dossier))
+        sidelines_send(&watch->subject.config, &dossier->incident, url);
+    free(url);
     free(key);
 }
 
@@ -79,7 +84,7 @@ static void close_incident(struct watch *watch) {
     struct buffer artifact = {0};
     report(watch, DOSSIER_FINAL, &artifact);
     buffer_free(&artifact);
-    if (is_wanted(dossier)) sidelines_send(&watch->subject.config, &dossier->incident);
+
     count_report(watch, dossier->incident.facts);
     watch->tape->progress.ooms_reported = ooms;
     free(watch->previous_id);
@@ -169,7 +174,10 @@ static bool is_over(struct watch *watch, int64_t now_ns) {
 
 int64_t incidents_follow(struct watch *watch, int64_t now_ns, bool is_urgent) {
     while (watch->open || open_next(watch)) {
-        if (is_over(watch, now_ns)) {
+        /* The agent says that the JVM is doomed before it cuts the recording, and the report must tell of that. */
+        bool has_ended = is_over(watch, now_ns);
+        if (has_ended && watch->tape->state.doom) return 0;
+        if (has_ended) {
             close_open(watch);
             continue;
         }
@@ -229,6 +237,22 @@ bool incidents_record(struct watch *watch, const struct request *request, watch_
     watch->listener = listener;
     watch->listener_context = context;
     return true;
+}
+
+void incidents_grant_wish(struct watch *watch) {
+    struct tape_note note;
+    uint32_t number = tape_read(watch->tape->wish[0], &note);
+    if (!number || atomic_exchange(&watch->tape->progress.wishes_seen, number) == number) return;
+    note.text[sizeof note.text - 1] = '\0';
+    struct request request;
+    struct error error;
+    bool ok = request_parse(&request, &(given_array){(struct given[]){{"event", "alloc"}, {"note", note.text}}, 2, 0},
+                            &error);
+    request.duration_ns = watch->subject.config.profile.duration_ns;
+    /* Without a sampler there is still the timeline. */
+    request.has_alloc = watch->tape->state.sampler <= TAPE_SAMPLER_TIME_BOX;
+    if (!ok || !incidents_record(watch, &request, NULL, NULL, &error))
+        log_warning("the program asked for a recording in vain: %s", error.message);
 }
 
 void incidents_stop_recording(struct watch *watch) {

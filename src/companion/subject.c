@@ -53,6 +53,19 @@ void subject_note_end(struct subject *subject, const int *wait_status) {
     ending->was_oom_killed = may_be_killed && cgroup_read().oom_kills > subject->oom_kills_at_start;
 }
 
+void subject_note_doom(struct subject *subject) {
+    int signal = config_exit_signal(&subject->config);
+    subject->ending = (struct ending){
+        .has_ended = true,
+        .time_ns = clock_now_ns(),
+        .is_orderly = true,
+        .has_status = !signal,
+        .exit_status = (int)subject->config.action.exit_code,
+        .signal = signal,
+        .action = subject->tape->state.doom == TAPE_DOOM_OOM ? "exit_on_oom" : "exit_after",
+    };
+}
+
 void subject_note_growth(struct subject *subject) {
     struct profile profile;
     profile_init(&profile);

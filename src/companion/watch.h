@@ -16,12 +16,20 @@ struct keeper {
     bool has_failed;
 };
 
+/* A heap dump that is planned, and not yet queued. */
+struct dump_job {
+    char *key;
+    char *foreign_path; /* if the JVM wrote it by itself */
+    bool is_asked;
+};
+
 struct watch {
     struct subject subject;
     struct tape *tape;
     struct spool spool;
     struct line line;
     struct keeper keeper;
+    struct dump_job dump;
     struct dossier *open; /* the incident in its time box, or the manual recording */
     char *previous_id;
     int64_t refreshed_ns;

@@ -4,6 +4,7 @@
 #include "config/ini_file.h"
 #include "config/options.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,6 +34,11 @@ void config_set_defaults(struct config *config) {
         struct error error;
         if (!option_set(&OPTIONS[i], config, OPTIONS[i].initial, &error)) option_repair(&OPTIONS[i], config);
     }
+}
+
+int config_exit_signal(const struct config *config) {
+    static const int SIGNALS[] = {0, SIGTERM, SIGKILL, SIGABRT};
+    return SIGNALS[(size_t)config->action.exit_signal % COUNT_OF(SIGNALS)];
 }
 
 void config_repair(struct config *config) {

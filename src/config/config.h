@@ -12,6 +12,8 @@ enum { CONFIG_LONG_BYTES = 8192, CONFIG_PATH_BYTES = 4096, CONFIG_WORD_BYTES = 2
 /* The choices of profile.also are in this order, so that its index is a set of these. */
 enum { CONFIG_ALSO_CPU = 1, CONFIG_ALSO_LOCK = 2 };
 
+enum { CONFIG_DUMP_NEVER, CONFIG_DUMP_EXIT, CONFIG_DUMP_TRIGGER };
+
 struct config {
     struct {
         double gc_percent;
@@ -59,6 +61,18 @@ struct config {
         int64_t max_duration_ns;
     } http;
     struct {
+        int64_t exit_after_ns, exit_code, exit_signal; /* exit_after_ns is 0 for off */
+        bool exit_on_oom;
+        char marker_file[CONFIG_PATH_BYTES], webhook_url[CONFIG_PATH_BYTES];
+    } action;
+    struct {
+        int64_t when, timeout_ns, part_size_bytes;
+        bool from_jvm;
+    } dump;
+    struct {
+        double pushback_percent;
+    } api;
+    struct {
         char job[CONFIG_WORD_BYTES], name[CONFIG_WORD_BYTES];
     } worker;
     struct {
@@ -83,5 +97,8 @@ void config_set_defaults(struct config *config);
 void config_load(struct config *config, const struct config_sources *sources, struct config_problems *problems);
 /* Makes a copy that came from another process safe to use, whatever its bytes. */
 void config_repair(struct config *config);
+
+/* The number of action.exit_signal, or 0. */
+int config_exit_signal(const struct config *config);
 
 void config_report(struct config_problems *problems, const char *format, ...) PRINTF_LIKE(2);

@@ -125,10 +125,10 @@ static bool set_text(const struct setting *option, char *field, const char *text
     if (strlen(text) >= option->size)
         return error_set(error, ERROR_INVALID, "longer than the limit of %zu bytes", option->size - 1);
     if (strpbrk(text, "\r\n")) return error_set(error, ERROR_INVALID, "a value cannot hold a line break");
-    bool can_be_off = option->type == OPTION_URL || option->type == OPTION_ADDRESS;
+    bool can_be_off = option->choices || option->type == OPTION_ADDRESS;
     if (can_be_off && (strcasecmp(text, "none") == 0 || strcasecmp(text, "off") == 0)) text = "";
     if (option->type == OPTION_ADDRESS && *text && !address_parse(text, &(struct address){0}, error)) return false;
-    if (option->type == OPTION_URL && !check_url(option, text, error)) return false;
+    if (option->choices && !check_url(option, text, error)) return false;
     return text_copy(field, option->size, text);
 }
 
@@ -140,8 +140,11 @@ static bool set_scalar(const struct setting *option, char *field, const char *te
         return true;
     }
     union number value = {0};
-    if (!parse_number(option, text, &value, error)) return false;
-    if (!is_in_range(option, value)) {
+    bool is_on = true;
+    bool is_off = option->type == OPTION_DURATION && option->choices && *text != '0' &&
+                  value_parse_boolean(text, &is_on, error) && !is_on;
+    if (!is_off && !parse_number(option, text, &value, error)) return false;
+    if (!is_off && !is_in_range(option, value)) {
         return error_set(error, ERROR_INVALID, "must be from %s to %s%s", option->least, option->most,
                          option->type == OPTION_PERCENT ? " percent" : "");
     }
@@ -174,7 +177,9 @@ void option_show(const struct setting *option, const struct config *config, char
     case OPTION_BOOLEAN: text_copy(out, capacity, *field ? "true" : "false"); break;
     case OPTION_COUNT: snprintf(out, capacity, "%" PRId64, value.whole); break;
     case OPTION_PERCENT: snprintf(out, capacity, "%g", value.percent); break;
-    case OPTION_DURATION: text_copy(out, capacity, text_duration(value.whole).text); break;
+    case OPTION_DURATION:
+        text_copy(out, capacity, option->choices && !value.whole ? "off" : text_duration(value.whole).text);
+        break;
     case OPTION_SIZE: show_size(value.whole, out, capacity); break;
     case OPTION_CHOICE: text_copy_span(out, capacity, word, length); break;
     case OPTION_TEXT: text_copy(out, capacity, field); break;

@@ -14,7 +14,7 @@ enum option_type {
     OPTION_TEXT,    /* this and the rest are stored as text */
     OPTION_URL,     /* its scheme is one of `choices`; shown without its secrets */
     OPTION_ADDRESS, /* to listen on; empty for off */
-    OPTION_SECRET,  /* never shown */
+    OPTION_SECRET,  /* never shown; a URL if it has `choices` */
 };
 
 struct setting {
@@ -23,7 +23,7 @@ struct setting {
     size_t offset, size; /* of its field in struct config */
     const char *initial;
     const char *least, *most; /* for numbers, written as a user would */
-    const char *choices;      /* separated by spaces */
+    const char *choices;      /* separated by spaces; for a duration, "off" is stored as 0 */
     const char *help;
 };
 

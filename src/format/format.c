@@ -1,8 +1,8 @@
 #include "format/format.h"
 
+#include "base/gzip.h"
 #include "base/text.h"
 #include "format/filter.h"
-#include "format/gzip.h"
 #include "format/pprof.h"
 
 #include <stdlib.h>

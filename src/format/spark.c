@@ -1,8 +1,8 @@
 /* The two formats of spark (lucko/spark): a tree for each group of threads. Their "time" is milliseconds,
  * or bytes as in spark's own allocation mode. */
 #include "base/clock.h"
+#include "base/gzip.h"
 #include "base/hash.h"
-#include "format/gzip.h"
 #include "format/rows.h"
 #include "profile/names.h"
 #include "spark.pb-c.h"

@@ -51,6 +51,8 @@ static void tell_ending(struct buffer *out, const json_t *facts) {
     if (facts_at(facts, "ending.exit_status"))
         buffer_printf(out, " with status %lld", (long long)facts_integer(facts, "ending.exit_status"));
     buffer_printf(out, " at %s.", story_time(facts_number(facts, "ending.at_ms")).text);
+    if (*facts_text(facts, "ending.action"))
+        buffer_printf(out, " thrashcam ended it, for action.%s.", facts_text(facts, "ending.action"));
     if (facts_flag(facts, "process.oom_killed")) buffer_add_text(out, " The kernel's OOM killer acted in its cgroup.");
 }
 
@@ -63,7 +65,11 @@ void story_events(struct buffer *out, const json_t *facts) {
             buffer_printf(out, " at %s", story_time(facts_number(facts, "oom.at_ms")).text);
         buffer_add_text(out, ". ");
     }
+    if (*facts_text(facts, "recording.note"))
+        buffer_printf(out, "It was recorded with the note \"%s\". ", facts_text(facts, "recording.note"));
     tell_ending(out, facts);
+    if (*facts_text(facts, "heap_dump.url"))
+        buffer_printf(out, " Its heap dump goes to %s", facts_text(facts, "heap_dump.url"));
 }
 
 #define add_caveat(list, ...) json_array_append_new(list, json_sprintf(__VA_ARGS__))
@@ -129,6 +135,8 @@ json_t *story_new_caveats(const json_t *facts) {
         add_caveat(list, "No OutOfMemoryError was seen; it is inferred from the last heap figures or the exit status.");
     if (*facts_text(facts, "previous"))
         add_caveat(list, "This JVM had an earlier incident: %s.", facts_text(facts, "previous"));
+    if (*facts_text(facts, "heap_dump.skipped"))
+        add_caveat(list, "The heap dump was skipped: %s.", facts_text(facts, "heap_dump.skipped"));
     if (facts_flag(facts, "histogram.cut_short"))
         add_caveat(list, "The class histogram ran out of time, and covers only part of the heap.");
     doubt_sampling(list, facts);

@@ -62,6 +62,7 @@ void heap_open(const struct jvm *jvm) {
     heap.has_fixed_generations = strcmp(origin->collector, "Serial") == 0 ||
                                  strcmp(origin->collector, "Parallel") == 0 || strcmp(origin->collector, "CMS") == 0;
     if (heap.has_fixed_generations) gauge->old_max_bytes = value_of(hotspot_counter("sun.gc.generation.1.maxCapacity"));
+    origin->has_fixed_generations = heap.has_fixed_generations;
     origin->max_heap_bytes = gauge->max_bytes;
     origin->has_counters = gauge->old != NULL;
 }

@@ -135,6 +135,9 @@ void jvm_describe(struct jvm *jvm, JNIEnv *jni) {
     const int32_t *workers = hotspot_flag("ConcGCThreads");
     if (is_on("UseShenandoahGC") && workers) origin->pacing_threads = (uint32_t)MAX(*workers, 1);
     copy_flags(origin);
+    const char *const *dump_path = hotspot_flag("HeapDumpPath");
+    origin->dumps_on_oom = is_on("HeapDumpOnOutOfMemoryError");
+    if (dump_path && *dump_path) text_copy(origin->oom_dump_path, sizeof origin->oom_dump_path, *dump_path);
     jvm->thread_name = jvm_thread_field(jni, "name", "Ljava/lang/String;");
     jvm->thread_id = jvm_thread_field(jni, "tid", "J");
     jvm->thread_address = jvm_thread_field(jni, "eetop", "J");

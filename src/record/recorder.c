@@ -251,10 +251,11 @@ void recorder_publish(struct recorder *recorder) {
     sample_array *live = &profile->views[VIEW_LIVE];
     int64_t start_ms = (int64_t)capture_ms(recorder->line->tape, recorder->start_ns);
     size_t kept = 0;
-    for (size_t i = 0; recorder->request.has_alloc && i < live->count; i++) {
+    if (recorder->request.view != VIEW_LIVE) return;
+    for (size_t i = 0; i < live->count; i++) {
         if (live->items[i].time_ms >= start_ms) live->items[kept++] = live->items[i];
     }
-    if (recorder->request.has_alloc) live->count = kept;
+    live->count = kept;
 }
 
 static const char *engine_name(const struct recorder *recorder) {

@@ -20,7 +20,8 @@ struct tape_plan recorder_plan(const struct recorder *recorder);
 int64_t recorder_attend(struct recorder *recorder, int64_t now_ns);
 /* Stops the signals that the companion sends. */
 void recorder_stop(struct recorder *recorder);
-/* Puts what it has into the profile's views, which it replaces. VIEW_LIVE is cut down to what was made since the start.
+/* Puts what it has into the profile's views, which it replaces. With --live, that view is cut down to what was made
+ * since the start.
  */
 void recorder_publish(struct recorder *recorder);
 /* The `recording` object of incident.json. */

@@ -49,10 +49,10 @@ static bool send_file(const struct spool *spool, const char *key, struct drain *
     if (fd < 0) {
         drain->busy += access(path, F_OK) == 0;
     } else if (files_read_open(fd, path, MOST_FILE_BYTES, &data, &drain->error) &&
-               store_put(spool->store, key, &data, &drain->error)) {
+               store_put(spool->store, key, PAYLOAD_OF(&data), &drain->error)) {
         retire(spool, key, path);
         drain->sent++;
-        if (drain->delivered) drain->delivered(key, &data, drain->context);
+        if (drain->delivered) drain->delivered(key, drain->context);
     } else {
         drain->failed++;
         ok = false;

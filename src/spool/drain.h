@@ -5,7 +5,7 @@
 
 struct drain {
     /* Told of each delivered file; may be NULL. */
-    void (*delivered)(const char *key, const struct buffer *data, void *context);
+    void (*delivered)(const char *key, void *context);
     void *context;
     size_t sent, failed, busy; /* busy: claimed by another process */
     struct error error;        /* the last failure */

@@ -61,7 +61,21 @@ static bool delete_file(const struct file *file) {
     return ok;
 }
 
+/* By age alone, since one dump is larger than the whole spool may be. */
+static void prune_dumps(const struct spool *spool) {
+    struct inventory dumps = {0};
+    spool_each_dump(spool, NULL, note_file, &dumps);
+    spool_each_dump(spool, SPOOL_DUMPS, note_file, &dumps);
+    for (size_t i = 0; i < dumps.files.count; i++) {
+        const struct file *file = &dumps.files.items[i];
+        if (file->modified_ns < clock_wall_ns() - spool->config->spool.max_age_ns && delete_file(file))
+            log_warning("deleted %s, to keep within spool.max_age", text_after_last(file->path, '/'));
+    }
+    free_inventory(&dumps);
+}
+
 void prune_spool(const struct spool *spool, const char *spared_key) {
+    prune_dumps(spool);
     struct inventory inventory = take_inventory(spool);
     int64_t oldest_ns = clock_wall_ns() - spool->config->spool.max_age_ns;
     for (size_t i = 0; i < inventory.files.count; i++) {

@@ -70,6 +70,10 @@ char *spool_queued_path(const struct spool *spool, const char *destination, cons
     return memory_format("%s/" SPOOL_QUEUES "/%s/%s", spool->directory, destination, key);
 }
 
+char *spool_new_url(const struct spool *spool, const char *key) {
+    return spool->store ? store_show_key(spool->store, key) : spool_kept_path(spool, key);
+}
+
 bool spool_label_queue(const struct spool *spool, struct error *error) {
     if (!spool->store) return true;
     char *path = spool_queued_path(spool, spool->destination, SPOOL_DESTINATION_FILE);
@@ -122,6 +126,7 @@ struct walk {
     const char *destination, *job;
     spool_visitor *visit;
     void *context;
+    bool wants_dumps;
 };
 
 static void each_if_directory(const char *path, files_visitor *visit, struct walk *walk) {
@@ -138,7 +143,8 @@ static void visit_file(const char *name, const char *path, void *context) {
         unlink(path);
     char *key = memory_format("%s/%s", walk->job, name);
     struct object_name parsed;
-    if (naming_parse_key(key, &parsed)) walk->visit(walk->destination, key, path, walk->context);
+    if (walk->wants_dumps ? naming_is_dump_key(key) : naming_parse_key(key, &parsed))
+        walk->visit(walk->destination, key, path, walk->context);
     free(key);
 }
 
@@ -154,8 +160,16 @@ static void visit_destination(const char *name, const char *path, void *context)
     each_if_directory(path, visit_job, walk);
 }
 
-void spool_each(const struct spool *spool, const char *root, spool_visitor *visit, void *context) {
+static void walk_spool(const struct spool *spool, const char *root, struct walk walk) {
     char *path = memory_format("%s/%s", spool->directory, root ? root : ".");
-    each_if_directory(path, root ? visit_destination : visit_job, &(struct walk){.visit = visit, .context = context});
+    each_if_directory(path, root ? visit_destination : visit_job, &walk);
     free(path);
+}
+
+void spool_each(const struct spool *spool, const char *root, spool_visitor *visit, void *context) {
+    walk_spool(spool, root, (struct walk){.visit = visit, .context = context});
+}
+
+void spool_each_dump(const struct spool *spool, const char *root, spool_visitor *visit, void *context) {
+    walk_spool(spool, root, (struct walk){.visit = visit, .context = context, .wants_dumps = true});
 }

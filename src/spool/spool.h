@@ -7,6 +7,7 @@
 
 #define SPOOL_QUEUES ".queue"
 #define SPOOL_CHECKPOINTS ".checkpoints"
+#define SPOOL_DUMPS ".dumps"
 #define SPOOL_LOCAL "local" /* in place of a destination's name, when there is no store */
 #define SPOOL_DESTINATION_FILE ".destination"
 
@@ -28,6 +29,8 @@ MUST_USE bool spool_check(const struct spool *spool, bool create, struct error *
 /* Where a file waits for `destination`, and where it rests after delivery. The caller frees these. */
 char *spool_queued_path(const struct spool *spool, const char *destination, const char *key);
 char *spool_kept_path(const struct spool *spool, const char *key);
+/* Where people will find it: in the store, or else in the spool. The caller frees it. */
+char *spool_new_url(const struct spool *spool, const char *key);
 /* Records which store a queue is for, so that `thrashcam upload` can say so. */
 MUST_USE bool spool_label_queue(const struct spool *spool, struct error *error);
 
@@ -40,3 +43,5 @@ int spool_claim(const char *path);
  * when `destination` is NULL too. */
 typedef void spool_visitor(const char *destination, const char *key, const char *path, void *context);
 void spool_each(const struct spool *spool, const char *root, spool_visitor *visit, void *context);
+/* The same for heap dumps. */
+void spool_each_dump(const struct spool *spool, const char *root, spool_visitor *visit, void *context);

@@ -104,7 +104,7 @@ static bool from_web_identity(const struct store *store, struct credentials *out
     struct buffer form = {0};
     struct transfer transfer = {.config = store->config,
                                 .method = "POST",
-                                .body = &form,
+                                .body = PAYLOAD_OF(&form),
                                 .avoids_proxy = endpoint && text_starts_with(endpoint, "http://")};
     if (endpoint) {
         buffer_printf(&transfer.url, "%s/", endpoint);
@@ -136,7 +136,7 @@ static bool ask(const struct store *store, const char *method, const char *base,
     struct buffer nothing = {0};
     struct transfer transfer = {.config = store->config,
                                 .method = method,
-                                .body = strcmp(method, "PUT") == 0 ? &nothing : NULL,
+                                .body = strcmp(method, "PUT") == 0 ? PAYLOAD_OF(&nothing) : NULL,
                                 .timeout_ns = METADATA_TIMEOUT_NS,
                                 .avoids_proxy = true};
     buffer_printf(&transfer.url, "%s%s", base, path);

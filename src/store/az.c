@@ -65,15 +65,46 @@ static bool send_request(const struct store *store, const char *key, const char 
     return ok && bucket_run(store, transfer, transfer->body ? WRITE_REMEDY : READ_REMEDY, error);
 }
 
-static bool az_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
+/* An id must be Base64, and any eight digits are. */
+static bool put_block(struct store *store, const char *key, int number, struct payload part, struct error *error) {
+    char *query = memory_format("comp=block&blockid=%08d&", number);
+    bool ok = false;
+    for (int tries = 0; !ok && tries < PAYLOAD_PART_TRIES && (!tries || error->kind == ERROR_TRANSIENT); tries++) {
+        struct transfer transfer = {.config = store->config, .method = "PUT", .body = &part};
+        ok = send_request(store, key, query, &transfer, error);
+        transfer_free(&transfer);
+    }
+    free(query);
+    return ok;
+}
+
+/* From its bytes, or from a list of its blocks. */
+static bool create_blob(struct store *store, const char *key, const struct payload *data, bool is_list,
+                        struct error *error) {
     struct transfer transfer = {.config = store->config, .method = "PUT", .body = data};
-    transfer_add_header(&transfer, "x-ms-blob-type: BlockBlob");
-    transfer_add_header(&transfer, "Content-Type: application/gzip");
+    transfer_add_header(&transfer, is_list ? "x-ms-blob-content-type: application/gzip" : "x-ms-blob-type: BlockBlob");
+    transfer_add_header(&transfer, "Content-Type: application/%s", is_list ? "xml" : "gzip");
     transfer_add_header(&transfer, "If-None-Match: *");
-    bool ok = send_request(store, key, "", &transfer, error) || transfer_has_code(&transfer, "BlobAlreadyExists") ||
-              transfer_has_code(&transfer, "ConditionNotMet") ||
+    bool ok = send_request(store, key, is_list ? "comp=blocklist&" : "", &transfer, error) ||
+              transfer_has_code(&transfer, "BlobAlreadyExists") || transfer_has_code(&transfer, "ConditionNotMet") ||
               transfer_has_code(&transfer, "UnauthorizedBlobOverwrite");
     transfer_free(&transfer);
+    return ok;
+}
+
+static bool az_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
+    int64_t part_bytes = payload_part_bytes(data, store->config->dump.part_size_bytes);
+    if (!part_bytes) return create_blob(store, key, data, false, error);
+    struct buffer list = {0};
+    buffer_add_text(&list, "<?xml version=\"1.0\" encoding=\"utf-8\"?><BlockList>");
+    bool ok = true;
+    for (int number = 0; ok && number * part_bytes < data->size; number++) {
+        ok = put_block(store, key, number, payload_part(data, number * part_bytes, part_bytes), error);
+        buffer_printf(&list, "<Latest>%08d</Latest>", number);
+    }
+    buffer_add_text(&list, "</BlockList>");
+    ok = ok && create_blob(store, key, PAYLOAD_OF(&list), true, error);
+    buffer_free(&list);
     return ok;
 }
 

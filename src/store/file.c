@@ -19,9 +19,18 @@ static bool file_open(struct store *store, struct error *error) {
     return true;
 }
 
-static bool file_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
+static bool write_span(int fd, const void *context) {
+    const struct payload *payload = context;
+    return files_copy_span(fd, payload->fd, payload->offset, payload->size);
+}
+
+/* A file is a heap dump, which others on the machine should not read. */
+static bool file_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
     char *path = memory_format("%s/%s", store->location, key);
-    bool ok = access(path, F_OK) == 0 || files_commit(path, data, 0666, NULL, error);
+    bool ok =
+        access(path, F_OK) == 0 || (data->data ? files_commit(path, data->data, 0666, NULL, error)
+                                               : files_make_parents(path, 0777, error) &&
+                                                     files_commit_with(path, write_span, data, 0660, NULL, error));
     free(path);
     return ok;
 }

@@ -43,7 +43,7 @@ static bool find_token(const struct store *store, struct credentials *out, struc
 }
 
 /* Leaves the URL at the bucket's objects. */
-static struct transfer begin(const struct store *store, const struct buffer *body) {
+static struct transfer begin(const struct store *store, const struct payload *body) {
     struct transfer transfer = {.config = store->config, .method = body ? "POST" : "GET", .body = body};
     buffer_printf(&transfer.url, "%s%s/storage/v1/b/%s/o", store->endpoint ? store->endpoint : GOOGLE_ENDPOINT,
                   body ? "/upload" : "", ((const struct bucket *)store->state)->name);
@@ -63,7 +63,7 @@ static bool send_request(const struct store *store, struct transfer *transfer, s
     return ok && bucket_run(store, transfer, transfer->body ? WRITE_REMEDY : READ_REMEDY, error);
 }
 
-static bool gs_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
+static bool gs_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
     struct transfer transfer = begin(store, data);
     buffer_add_text(&transfer.url, "?uploadType=media&ifGenerationMatch=0&name=");
     add_object_name(&transfer, store, key);

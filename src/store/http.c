@@ -61,7 +61,7 @@ static bool run(const struct store *store, const char *key, struct transfer *tra
     return transfer_run(transfer, error) || transfer_advise(error, REMEDY);
 }
 
-static bool http_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
+static bool http_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
     struct transfer transfer = {.config = store->config, .method = "PUT", .body = data};
     transfer_add_header(&transfer, "Content-Type: application/gzip");
     transfer_add_header(&transfer, "If-None-Match: *");

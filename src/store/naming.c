@@ -11,6 +11,7 @@
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 #define HEX "0123456789abcdefABCDEF"
 #define FINAL_SUFFIX ".tar.gz"
+#define DUMP_SUFFIX ".hprof"
 #define PARTIAL_SUFFIX ".partial.tar.gz"
 enum { MOST_SEGMENT_BYTES = 160, HASH_DIGITS = 8, TIME_BYTES = 16 };
 
@@ -32,17 +33,6 @@ void naming_escape(struct buffer *out, const char *text) {
     buffer_printf(out, "-%08" PRIx32, (uint32_t)hash_text(text));
 }
 
-void naming_unescape(struct buffer *out, const char *segment) {
-    for (; *segment; segment++) {
-        if (*segment == '~' && strspn(segment + 1, HEX) >= 2) {
-            buffer_add_byte(out, (int)strtol((char[]){segment[1], segment[2], '\0'}, NULL, 16));
-            segment += 2;
-        } else {
-            buffer_add_byte(out, *segment);
-        }
-    }
-}
-
 char *naming_new_id(int64_t wall_ns, const char *worker, uint32_t random) {
     struct buffer id = {0};
     buffer_printf(&id, "%s-", clock_compact(wall_ns).text);
@@ -51,11 +41,19 @@ char *naming_new_id(int64_t wall_ns, const char *worker, uint32_t random) {
     return buffer_take(&id);
 }
 
-char *naming_new_key(const char *job, const char *id, bool is_partial) {
+static char *new_key(const char *job, const char *id, const char *suffix) {
     struct buffer key = {0};
     naming_escape(&key, job);
-    buffer_printf(&key, "/%s%s", id, is_partial ? PARTIAL_SUFFIX : FINAL_SUFFIX);
+    buffer_printf(&key, "/%s%s", id, suffix);
     return buffer_take(&key);
+}
+
+char *naming_new_key(const char *job, const char *id, bool is_partial) {
+    return new_key(job, id, is_partial ? PARTIAL_SUFFIX : FINAL_SUFFIX);
+}
+
+char *naming_new_dump_key(const char *job, const char *id) {
+    return new_key(job, id, DUMP_SUFFIX ".gz");
 }
 
 static bool is_id(const char *id) {
@@ -74,6 +72,17 @@ bool naming_parse_key(const char *key, struct object_name *out) {
     size_t id_length = strlen(file) - strlen(out->is_partial ? PARTIAL_SUFFIX : FINAL_SUFFIX);
     return text_copy_span(out->job, sizeof out->job, key, job_length) &&
            text_copy_span(out->id, sizeof out->id, file, id_length) && is_id(out->id);
+}
+
+bool naming_is_dump_key(const char *key) {
+    size_t length = strlen(key) - (text_ends_with(key, ".gz") ? strlen(".gz") : 0);
+    if (length < strlen(DUMP_SUFFIX) || !text_starts_with(key + length - strlen(DUMP_SUFFIX), DUMP_SUFFIX))
+        return false;
+    char *report = memory_format("%.*s" FINAL_SUFFIX, (int)(length - strlen(DUMP_SUFFIX)), key);
+    struct object_name name;
+    bool ok = naming_parse_key(report, &name);
+    free(report);
+    return ok;
 }
 
 void naming_worker_of(struct buffer *out, const char *id) {

@@ -15,10 +15,13 @@ struct object_name {
 /* Makes any text one path segment that needs no quoting in a URL or a shell and is never hidden: a byte other than a
  * letter, a digit, "_", "-" or an inner "." becomes "~" and two hex digits. A long name is cut and ends in a hash. */
 void naming_escape(struct buffer *out, const char *text);
-void naming_unescape(struct buffer *out, const char *segment);
-/* The caller frees these two. */
+/* The caller frees these three. */
 char *naming_new_id(int64_t wall_ns, const char *worker, uint32_t random);
 char *naming_new_key(const char *job, const char *id, bool is_partial);
+/* <job>/<id>.hprof.gz */
+char *naming_new_dump_key(const char *job, const char *id);
+/* Also without its .gz. */
+bool naming_is_dump_key(const char *key);
 /* False for anything that is not an incident's object. */
 bool naming_parse_key(const char *key, struct object_name *out);
 /* The escaped worker in a valid id. */

@@ -17,7 +17,7 @@ static void add_name(struct buffer *url, const char *text) {
 }
 
 bool pyroscope_send(const struct config *config, const struct pyroscope_push *push, struct error *error) {
-    struct transfer transfer = {.config = config, .method = "POST", .body = &push->profile};
+    struct transfer transfer = {.config = config, .method = "POST", .body = PAYLOAD_OF(&push->profile)};
     const char *url = config->pyroscope.url;
     size_t length = strcspn(url, "?");
     const char *query = url + length;

@@ -1,9 +1,11 @@
 /* s3://bucket/prefix */
 #include "base/clock.h"
+#include "base/memory.h"
 #include "store/aws_credentials.h"
 #include "store/sigv4.h"
 #include "store/xml.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define REGION_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
@@ -82,17 +84,74 @@ static bool send_request(struct store *store, const struct request *request, str
     return has_moved && send_once(store, request, region, transfer, error);
 }
 
-static bool s3_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
-    struct transfer transfer = {.config = store->config, .method = "PUT", .body = data};
-    bool ok = send_request(store, &(struct request){.key = key, .must_be_new = true}, &transfer, error) ||
+/* Takes `transfer`. A 200 can still carry an error, if the answer was long in coming. */
+static bool create_object(struct store *store, const char *key, const char *query, struct transfer transfer,
+                          struct error *error) {
+    bool ok = send_request(store, &(struct request){key, query, true}, &transfer, error) ||
               transfer.status == HTTP_PRECONDITION_FAILED;
     /* Some compatible stores have no conditional writes. A key is only ever sent with the same bytes. */
     if (transfer.status == HTTP_NOT_IMPLEMENTED)
-        ok = send_request(store, &(struct request){.key = key}, &transfer, error);
+        ok = send_request(store, &(struct request){key, query, false}, &transfer, error);
+    if (transfer.status / 100 == 2 && strstr(buffer_text(&transfer.reply), "<Error>"))
+        ok = error_set(error, ERROR_TRANSIENT, "the store could not put the parts together");
     if (!ok && (transfer.status == HTTP_CONFLICT || transfer_has_code(&transfer, "RequestTimeout")))
         error->kind = ERROR_TRANSIENT;
     transfer_free(&transfer);
     return ok;
+}
+
+static void on_upload_id(const char *element, const char *text, void *query) {
+    if (strcmp(element, "UploadId") != 0) return;
+    buffer_add_text(query, "uploadId=");
+    buffer_add_url_encoded(query, text, "");
+}
+
+static bool put_part(struct store *store, const char *key, const char *upload, int number, struct payload part,
+                     struct buffer *list, struct error *error) {
+    char *query = memory_format("partNumber=%d&%s", number, upload);
+    struct transfer transfer = {.config = store->config, .method = "PUT", .body = &part};
+    bool ok = false;
+    for (int tries = 0; !ok && tries < PAYLOAD_PART_TRIES && (!tries || error->kind == ERROR_TRANSIENT); tries++)
+        ok = send_request(store, &(struct request){key, query, false}, &transfer, error);
+    buffer_printf(list, "<Part><PartNumber>%d</PartNumber><ETag>", number);
+    buffer_add_markup(list, transfer.etag);
+    buffer_add_text(list, "</ETag></Part>");
+    transfer_free(&transfer);
+    free(query);
+    return ok;
+}
+
+static bool put_in_parts(struct store *store, const char *key, const struct payload *data, int64_t part_bytes,
+                         struct error *error) {
+    struct buffer upload = {0};
+    struct buffer list = {0};
+    struct transfer transfer = {.config = store->config, .method = "POST", .body = PAYLOAD_OF(&list)};
+    bool ok = send_request(store, &(struct request){key, "uploads=", false}, &transfer, error) &&
+              xml_each_leaf(&transfer.reply, "InitiateMultipartUploadResult", on_upload_id, &upload, error) &&
+              (upload.size || error_set(error, ERROR_FAILED, "the store gave no id for an upload in parts"));
+    transfer_free(&transfer);
+    buffer_add_text(&list, "<CompleteMultipartUpload>");
+    for (int number = 0; ok && number * part_bytes < data->size; number++)
+        ok = put_part(store, key, upload.data, number + 1, payload_part(data, number * part_bytes, part_bytes), &list,
+                      error);
+    buffer_add_text(&list, "</CompleteMultipartUpload>");
+    transfer.body = PAYLOAD_OF(&list);
+    ok = ok && create_object(store, key, upload.data, transfer, error);
+    /* Parts cost money until they are dropped. A write-only role may not do that, and need not be told. */
+    struct error unimportant;
+    transfer = (struct transfer){.config = store->config, .method = "DELETE"};
+    if (!ok && upload.size) send_request(store, &(struct request){key, upload.data, false}, &transfer, &unimportant);
+    transfer_free(&transfer);
+    buffer_free(&upload);
+    buffer_free(&list);
+    return ok;
+}
+
+static bool s3_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
+    int64_t part_bytes = payload_part_bytes(data, store->config->dump.part_size_bytes);
+    if (part_bytes) return put_in_parts(store, key, data, part_bytes, error);
+    return create_object(store, key, NULL, (struct transfer){.config = store->config, .method = "PUT", .body = data},
+                         error);
 }
 
 static bool s3_get(struct store *store, const char *key, size_t limit_bytes, struct buffer *out, struct error *error) {

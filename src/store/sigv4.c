@@ -58,7 +58,10 @@ void sigv4_sign(struct transfer *transfer, const struct credentials *credentials
     const char *signed_headers =
         *token ? "host;x-amz-content-sha256;x-amz-date;x-amz-security-token" : "host;x-amz-content-sha256;x-amz-date";
     struct label time = clock_compact(wall_ns);
-    struct hex payload = hash_of(transfer->body ? transfer->body : &(struct buffer){0});
+    /* A file is gzipped, which has a checksum, so it is not read twice for a hash. */
+    struct hex payload = {"UNSIGNED-PAYLOAD"};
+    if (!transfer->body || transfer->body->data)
+        payload = hash_of(transfer->body ? transfer->body->data : &(struct buffer){0});
     char scope[96];
     snprintf(scope, sizeof scope, "%.*s/%s/s3/aws4_request", DATE_BYTES, time.text, region);
 

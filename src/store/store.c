@@ -56,7 +56,7 @@ void store_free(struct store *store) {
     free(store);
 }
 
-bool store_put(struct store *store, const char *key, const struct buffer *data, struct error *error) {
+bool store_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
     return store->type->put(store, key, data, error) || error_prefix(error, "cannot upload to %s", store->shown);
 }
 

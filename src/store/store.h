@@ -2,8 +2,8 @@
  * retried here. An error's kind says whether trying again may help, and its message holds no secret. */
 #pragma once
 
-#include "base/buffer.h"
 #include "config/config.h"
+#include "store/payload.h"
 
 struct store;
 typedef void store_visitor(const char *key, void *context);
@@ -13,7 +13,7 @@ struct store_type {
     const char *scheme;
     bool (*open)(struct store *store, struct error *error);
     /* Never overwrites: an object that already exists counts as success. */
-    bool (*put)(struct store *store, const char *key, const struct buffer *data, struct error *error);
+    bool (*put)(struct store *store, const char *key, const struct payload *data, struct error *error);
     bool (*get)(struct store *store, const char *key, size_t limit_bytes, struct buffer *out, struct error *error);
     /* Visits the keys under `job`, or under every job if it is "". NULL for a store that cannot list. */
     bool (*list)(struct store *store, const char *job, store_visitor *visit, void *context, struct error *error);
@@ -33,7 +33,7 @@ struct store {
 /* Contacts nothing. `config` must outlive the store. */
 MUST_USE struct store *store_new(const char *url, const struct config *config, struct error *error);
 void store_free(struct store *store);
-MUST_USE bool store_put(struct store *store, const char *key, const struct buffer *data, struct error *error);
+MUST_USE bool store_put(struct store *store, const char *key, const struct payload *data, struct error *error);
 MUST_USE bool store_get(struct store *store, const char *key, size_t limit_bytes, struct buffer *out,
                         struct error *error);
 MUST_USE bool store_list(struct store *store, const char *job, store_visitor *visit, void *context,

@@ -73,16 +73,47 @@ static size_t receive(char *data, size_t size, size_t count, void *context) {
     return size * count;
 }
 
+static void keep_header(const char *line, size_t length, const char *name, char *out, size_t capacity) {
+    if (length <= strlen(name) || strncasecmp(line, name, strlen(name)) != 0) return;
+    text_copy_span(out, capacity, line + strlen(name), length - strlen(name));
+    out[strcspn(out, "\r\n")] = '\0';
+}
+
 static size_t receive_header(char *line, size_t size, size_t count, void *context) {
-    static const char NAME[] = "x-amz-bucket-region: ";
     struct transfer *transfer = context;
-    size_t length = size * count;
-    if (length > strlen(NAME) && strncasecmp(line, NAME, strlen(NAME)) == 0) {
-        text_copy_span(transfer->bucket_region, sizeof transfer->bucket_region, line + strlen(NAME),
-                       length - strlen(NAME));
-        transfer->bucket_region[strcspn(transfer->bucket_region, "\r\n")] = '\0';
-    }
-    return length;
+    keep_header(line, size * count, "x-amz-bucket-region: ", transfer->bucket_region, sizeof transfer->bucket_region);
+    keep_header(line, size * count, "etag: ", transfer->etag, sizeof transfer->etag);
+    return size * count;
+}
+
+static size_t read_file(char *out, size_t size, size_t count, void *context) {
+    struct transfer *transfer = context;
+    const struct payload *body = transfer->body;
+    size_t wanted = MIN(size * count, (size_t)(body->size - transfer->sent_bytes));
+    ssize_t got = pread(body->fd, out, wanted, body->offset + transfer->sent_bytes);
+    if (got < 0 || (got == 0 && wanted)) return CURL_READFUNC_ABORT;
+    transfer->sent_bytes += got;
+    return (size_t)got;
+}
+
+static int seek_file(void *transfer, curl_off_t offset, int origin) {
+    ((struct transfer *)transfer)->sent_bytes = offset;
+    return origin == SEEK_SET ? CURL_SEEKFUNC_OK : CURL_SEEKFUNC_CANTSEEK;
+}
+
+/* It keeps "Expect: 100-continue", so that a refusal comes before the gigabytes. */
+static void send_file(CURL *handle, struct transfer *transfer, int64_t timeout_ns) {
+    transfer->sent_bytes = 0;
+    curl_easy_setopt(handle, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(handle, CURLOPT_INFILESIZE_LARGE, (curl_off_t)transfer->body->size);
+    curl_easy_setopt(handle, CURLOPT_READFUNCTION, read_file);
+    curl_easy_setopt(handle, CURLOPT_READDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_SEEKFUNCTION, seek_file);
+    curl_easy_setopt(handle, CURLOPT_SEEKDATA, transfer);
+    curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, 0L);
+    curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT_MS, (long)(timeout_ns / NS_PER_MS));
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, (long)(timeout_ns / NS_PER_S + 1));
 }
 
 static void configure(CURL *handle, struct transfer *transfer) {
@@ -107,10 +138,12 @@ static void configure(CURL *handle, struct transfer *transfer) {
     if (ca_file) curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
     if (transfer->avoids_proxy || *config->upload.proxy)
         curl_easy_setopt(handle, CURLOPT_PROXY, transfer->avoids_proxy ? "" : config->upload.proxy);
-    if (transfer->body) {
+    if (transfer->body && !transfer->body->data) {
+        send_file(handle, transfer, timeout_ns);
+    } else if (transfer->body) {
         transfer_add_header(transfer, "Expect:");
         curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)transfer->body->size);
-        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_text(transfer->body));
+        curl_easy_setopt(handle, CURLOPT_POSTFIELDS, buffer_text(transfer->body->data));
     }
     curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, transfer->method);
     curl_easy_setopt(handle, CURLOPT_HTTPHEADER, transfer->headers);

@@ -1,8 +1,8 @@
 /* One HTTP request, with libcurl. Any thread may make one; each thread keeps its own connections open. */
 #pragma once
 
-#include "base/buffer.h"
 #include "config/config.h"
+#include "store/payload.h"
 
 struct curl_slist;
 
@@ -11,9 +11,9 @@ struct transfer {
     const struct config *config;
     const char *method;
     struct buffer url;
-    const struct buffer *body; /* may be NULL */
-    size_t limit_bytes;        /* of the reply; 0 means 16 MB */
-    int64_t timeout_ns;        /* 0 means upload.timeout */
+    const struct payload *body; /* may be NULL. For a file, the time-out is for a stall, not for the whole */
+    size_t limit_bytes;         /* of the reply; 0 means 16 MB */
+    int64_t timeout_ns;         /* 0 means upload.timeout */
     bool avoids_proxy;
     bool follows_redirects; /* only for a request without credentials */
 
@@ -22,6 +22,8 @@ struct transfer {
     long status; /* 0 if no whole reply came */
     struct buffer reply;
     char bucket_region[32]; /* from S3's header */
+    char etag[128];
+    int64_t sent_bytes;
 };
 
 void transfer_add_header(struct transfer *transfer, const char *format, ...) PRINTF_LIKE(2);

@@ -1,6 +1,6 @@
 #!/bin/sh
-# The agent exports only its entry points, needs only the C library, and cannot end the process.
-# Usage: agent_symbols.sh LIBRARY
+# The agent exports only its entry points, needs only the C library, and can end the process only in actions.c.
+# Usage: agent_symbols.sh LIBRARY SRC
 set -eu
 
 fail() {
@@ -15,5 +15,7 @@ exported=$(nm --dynamic --defined-only --format=posix "$1" | awk '$1 !~ /^(Agent
 needed=$(objdump -p "$1" | awk '$1 == "NEEDED" && $2 !~ /^lib(c|pthread|dl)\.so/ { print $2 }')
 [ -z "$needed" ] || fail "it needs more than the C library" "$needed"
 
-fatal=$(nm --dynamic --undefined-only --format=posix "$1" | awk -F'[ @]' '$1 ~ /^(abort|exit|_exit|__assert_fail)$/ { print $1 }')
+fatal=$(nm --dynamic --undefined-only --format=posix "$1" | awk -F'[ @]' '$1 ~ /^(abort|exit|__assert_fail)$/ { print $1 }')
+fatal=$fatal$(cd "$2" && grep -lE '\b(_exit|_Exit|kill|raise)\(' agent/* sampler/* jvm/* detect/* tape/* config/* base/* |
+    grep -vx -e agent/actions.c -e base/memory.c || true)
 [ -z "$fatal" ] || fail "it can end the JVM through" "$fatal"

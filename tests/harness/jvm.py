@@ -106,7 +106,7 @@ class Jvm:
             *flags,
             *([f"-agentpath:{agent}={options}"] if agent else []),
             "-cp",
-            tools.classes(),
+            f"{tools.classes()}:{tools.JAR}",
             *program.split(),
         ]
         variables = {"TEST_MARK": self.mark, "THRASHCAM_SPOOL_DIR": self.spool, **(env or {})}

@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build"))
 AGENT = BUILD / "lib/libthrashcam.so"
+JAR = BUILD / "lib/thrashcam.jar"
 CLI = BUILD / "bin/thrashcam"
 # Where packaging/test-tools.sh installs.
 TOOLS = Path(os.environ.get("TEST_TOOLS_DIR", Path.home() / ".cache/thrashcam"))
@@ -89,7 +90,7 @@ def classes():
     stamp = output / "stamp"
     if not stamp.exists() or stamp.stat().st_mtime < max(source.stat().st_mtime for source in sources):
         output.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["javac", "--release", "8", "-Xlint:-options", "-d", output, *sources], check=True)
+        subprocess.run(["javac", "--release", "8", "-Xlint:-options", "-cp", JAR, "-d", output, *sources], check=True)
         stamp.touch()
     return output
 
@@ -100,7 +101,7 @@ def native_library(name, directory):
     library = Path(directory) / f"lib{name}.so"
     include = default_home() / "include"
     compiler = "c++" if source.suffix == ".cpp" else "cc"
-    flags = ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{include}", f"-I{include}/linux"]
+    flags = ["-O2", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{include}", f"-I{include}/linux", f"-I{ROOT}/include"]
     subprocess.run([compiler, *flags, "-o", library, source], check=True)
     return library
 

@@ -1,4 +1,4 @@
-#include "format/gzip.h"
+#include "base/gzip.h"
 
 #include "base/memory.h"
 

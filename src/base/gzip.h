@@ -1,7 +1,9 @@
-/* gzip in memory, with zlib. */
+/* gzip in memory, with zlib. Not for the agent. */
 #pragma once
 
 #include "base/buffer.h"
+
+#define GZIP_MAGIC "\x1F\x8B"
 
 void gzip_compress(struct buffer *out, const struct buffer *data);
 
