@@ -17,12 +17,24 @@ from_conda() {
     micromamba create --quiet --yes --prefix "$tools/$name" --channel conda-forge "$@" >/dev/null
 }
 
+# from_debian PACKAGE FILE: one program, without installing the package and starting its server.
+from_debian() {
+    mkdir -p "$tools/$name/bin"
+    (
+        cd "$tools/$name"
+        apt-get download -qq "$1" 2>/dev/null || { apt-get update -qq && apt-get download -qq "$1"; }
+        dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./$2" >"bin/$name"
+        chmod +x "bin/$name"
+        rm ./*.deb
+    )
+}
+
 from_npm() {
     command -v npm >/dev/null || apt_install_missing nodejs npm
     npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix "$tools/$name" "$@"
 }
 
-[ $# -gt 0 ] || set -- jdk8 jdk11 jdk21 jdk25 spark minio azurite web ruff
+[ $# -gt 0 ] || set -- jdk8 jdk11 jdk21 jdk25 spark minio azurite promtool web ruff
 mkdir -p "$tools"
 for name in "$@"; do
     [ "$name" != web ] || apt_install_missing chromium fonts-dejavu-core
@@ -32,11 +44,12 @@ for name in "$@"; do
     jdk*) from_conda "openjdk=${name#jdk}" ;;
     spark) from_conda --no-deps pyspark=3.5.5 ;; # only its jars are used
     minio) from_conda minio-server ;;
+    promtool) from_debian prometheus usr/bin/promtool ;;
     ruff) from_conda ruff=0.16 ;;
     azurite) from_npm azurite@3.34.0 ;;
     web) from_npm eslint@9 @eslint/js@9 globals@17 typescript@5 playwright-core@1 ;;
     *)
-        echo "usage: $0 [jdkN | spark | minio | azurite | web | ruff]..." >&2
+        echo "usage: $0 [jdkN | spark | minio | azurite | promtool | web | ruff]..." >&2
         exit 2
         ;;
     esac

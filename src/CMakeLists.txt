@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL expat jansson libcrypto libcurl libelf libmicrohttpd
   libprotobuf-c libunwind-generic zlib)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 find_program(PROTOC_C NAMES protoc-c REQUIRED)
 # Static, because the agent must load where libinih.so is not installed.
 find_library(INIH_LIBRARY NAMES libinih.a REQUIRED)
@@ -49,9 +50,8 @@ add_library(generated STATIC ${generated_sources})
 target_include_directories(generated SYSTEM PUBLIC ${generated})
 target_link_libraries(generated PUBLIC PkgConfig::LIBRARIES)
 
-add_folder(base Threads::Threads)
-# The agent links none of the files that use it.
-target_include_directories(base SYSTEM PRIVATE ${LIBRARIES_INCLUDE_DIRS})
+add_folder(base Threads::Threads PkgConfig::ZLIB)
+
 add_folder(config base ${INIH_LIBRARY})
 add_folder(tape base)
 add_folder(detect base)

@@ -19,17 +19,25 @@ def run_once(name, interval, peer):
     options = f"start,event=cpu,interval={interval},file=cpu.collapsed" if peer else "sampling.always_on=off"
     with tempfile.TemporaryDirectory() as scratch:
         flags = [f"-agentpath:{library.resolve()}={options}"]
-        with loads.start(scratch, program, heap=heap, release=release, flags=flags, prefix=costs.perf_prefix(scratch)) as jvm:
+        with loads.start(
+            scratch, program, heap=heap, release=release, flags=flags, prefix=costs.perf_prefix(scratch)
+        ) as jvm:
             recorder = None
             if not peer:
                 pid = costs.status_number(jvm.wait_for_companion(), "PPid")
                 command = [tools.CLI, "record", str(pid), "-i", interval, "-d", "1h", "-f", "cpu.collapsed"]
-                recorder = subprocess.Popen(command, cwd=scratch, env=tools.environment(scratch), stderr=subprocess.DEVNULL)
+                recorder = subprocess.Popen(
+                    command, cwd=scratch, env=tools.environment(scratch), stderr=subprocess.DEVNULL
+                )
             rate = loads.wait_for_rate(jvm)
             jvm.wait()
             wait_for(lambda: not marked_processes(jvm.mark), "the companion to end", gap=0.25)
             assert not recorder or recorder.wait() == 0
-            return costs.perf_percents(scratch, library.name)[0], rate, None if peer else jvm.incidents()[0]["recording"]
+            return (
+                costs.perf_percents(scratch, library.name)[0],
+                rate,
+                None if peer else jvm.incidents()[0]["recording"],
+            )
 
 
 def main():
@@ -38,12 +46,17 @@ def main():
     parser.add_argument("--only", action="append", choices=WORKLOADS)
     parser.add_argument("--interval", action="append")
     options = parser.parse_args()
-    print("| workload | interval | thrashcam | unusable stacks | async-profiler | throughput against it |\n|" + " --- |" * 6)
+    print(
+        "| workload | interval | thrashcam | unusable stacks | async-profiler | throughput against it |\n|"
+        + " --- |" * 6
+    )
     for name in options.only or WORKLOADS:
         for interval in options.interval or ["10ms", "1ms"]:
             cost, rate, recording = run_once(name, interval, None)
             unusable = f"{100 * recording['stacks_unusable'] / recording['stacks_unwound']:.2f}% of {recording['stacks_unwound']:,}"
-            peer_cost, peer_rate, _ = run_once(name, interval, options.async_profiler) if options.async_profiler else ("", 0, None)
+            peer_cost, peer_rate, _ = (
+                run_once(name, interval, options.async_profiler) if options.async_profiler else ("", 0, None)
+            )
             ratio = f"{rate / peer_rate:.2f}" if peer_rate else ""
             print(f"| {name} | {interval} | {cost} | {unusable} | {peer_cost} | {ratio} |", flush=True)
 

@@ -5,7 +5,14 @@
 
 #include "thrashcam/tape_layout.h"
 
-enum { REEL_SHOTS = 512, REEL_STACK_BYTES = 255 * 1024, REEL_ROSTER = 4096, REEL_RED_ZONE_BYTES = 128 };
+/* Taking the shot numbered REEL_ALARM_SHOT wakes the companion. */
+enum {
+    REEL_SHOTS = 512,
+    REEL_ALARM_SHOT = 160,
+    REEL_STACK_BYTES = 255 * 1024,
+    REEL_ROSTER = 4096,
+    REEL_RED_ZONE_BYTES = 128
+};
 
 /* Where HotSpot keeps things: offsets of fields, sizes of types, and addresses of statics. -1 if this JVM has none. */
 struct reel_hotspot {
@@ -18,6 +25,7 @@ struct reel_hotspot {
     int64_t metadata_offset, pc_size, pc_offset, pc_scope;
     int64_t const_method, const_method_size, constants, name_index, signature_index, code_size, method_flags;
     int64_t pool_size, pool_holder, pool_source, class_source, class_name, symbol_length, symbol_body;
+    int64_t unloaded_classes; /* the address of that perf counter */
     int64_t release;
 };
 
@@ -48,7 +56,7 @@ struct reel {
     struct reel_hotspot hotspot;
     int32_t signal;
     uint32_t has_exact_inlining; /* since the JVM started */
-    _Atomic uint32_t lost_shots, roster_count;
+    _Atomic uint32_t lost_shots, roster_count, thread_starts;
     /* A thread takes a free shot and makes it ready; the companion frees it. */
     _Atomic uint8_t states[REEL_SHOTS];
     TAPE_SLOT(struct reel_thread) roster[REEL_ROSTER]; /* a ring of Java threads' latest names */

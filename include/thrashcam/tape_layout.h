@@ -185,7 +185,8 @@ struct tape_state {
     _Atomic int64_t sampling_cpu_ns, threads_cpu_ns, process_cpu_ns;
 
     _Atomic uint32_t incidents_opened, incidents_closed;
-    _Atomic int64_t evidence_ns; /* when thread stacks and the histogram were last completed */
+    _Atomic uint32_t samplers_started; /* the last incident whose samplers the JVM has been asked for */
+    _Atomic int64_t evidence_ns;       /* when thread stacks and the histogram were last completed */
     _Atomic uint32_t thread_total, histogram_is_partial;
     _Atomic uint32_t is_thrashing, is_under_pressure;
     _Atomic uint32_t growth_marks; /* raised when the heap has moved enough to be worth a note of who holds it */

@@ -3,6 +3,7 @@
 
 #include "agent/api.h"
 #include "agent/endings.h"
+#include "agent/link.h"
 #include "agent/natives.h"
 #include "agent/pauses.h"
 #include "agent/service.h"
@@ -11,6 +12,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/redact.h"
+#include "jvm/dump.h"
 #include "jvm/heap.h"
 #include "sampler/alloc.h"
 #include "sampler/camera.h"
@@ -79,7 +81,8 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     const struct config *config = &agent.config;
     bool exact_inlining =
         config->profile.exact_inlining || *config->http.listen || config->profile.also & CONFIG_ALSO_CPU;
-    camera_open(&agent.jvm, jni, exact_inlining && !agent.tape->origin.is_attached);
+    camera_open(&agent.jvm, jni, exact_inlining && !agent.tape->origin.is_attached, link_wake);
+    if (config->dump.when != CONFIG_DUMP_NEVER) dump_open(&agent.jvm, jni);
     endings_watch_exit();
     pauses_prepare();
     struct error error;
@@ -94,7 +97,10 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     (void)jvmti;
     alloc_note_thread_start();
+    if (!camera_is_running()) return;
     roster_add(&agent.jvm, jni, thread);
+    camera_reel()->thread_starts++;
+    link_wake();
 }
 
 static bool set_callbacks(struct error *error) {

@@ -74,7 +74,7 @@ void JNICALL endings_on_exhausted(jvmtiEnv *jvmti, JNIEnv *jni, jint flags, cons
     int64_t now_ns = clock_now_ns();
     /* Older JVMs post this on compiler threads too, which throw nothing and must not use JNI. */
     jint frames = 0;
-    if ((*jvmti)->GetFrameCount(jvmti, NULL, &frames) != JVMTI_ERROR_NONE) return;
+    if (service_owns(jni) || (*jvmti)->GetFrameCount(jvmti, NULL, &frames) != JVMTI_ERROR_NONE) return;
     bool is_first = frames > 0 && !(*jni)->ExceptionCheck(jni) && !atomic_exchange(&is_noting, true);
     enum tape_exhausted resource = classify(flags, description);
     state->oom_exhausted = resource;

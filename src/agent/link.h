@@ -7,7 +7,7 @@
 
 /* For the watchdog alone: starts a companion if there is none, with back-off between tries. */
 void link_maintain(int64_t now_ns);
-/* These never block, and are safe on any thread. */
+/* These never block, and are safe in every context. */
 bool link_send(const int *descriptors, size_t count);
 void link_wake(void);
 bool link_is_up(void);

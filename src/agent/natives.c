@@ -3,7 +3,6 @@
 #include "agent/agent.h"
 #include "base/clock.h"
 #include "jvm/stacks.h"
-#include "sampler/lock.h"
 
 #include <string.h>
 
@@ -83,9 +82,6 @@ void JNICALL natives_on_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jmeth
         halt_function unset = NULL;
         atomic_compare_exchange_strong(&original_halt, &unset, (halt_function)address);
         if (!unset || unset == (halt_function)address) *new_address = (void *)wrap_halt;
-    } else if (method_is(jvmti, method, agent.jvm.release > 8 ? "Ljdk/internal/misc/Unsafe;" : "Lsun/misc/Unsafe;",
-                         "park", "(ZJ)V")) {
-        *new_address = lock_bind_park(address);
     }
 }
 

@@ -23,6 +23,7 @@ static struct {
     atomic_bool is_parked;
     _Atomic int64_t cpu_ns;
     jrawMonitorID bed;
+    _Atomic(JNIEnv *) jni;
 } service;
 
 void service_ask(unsigned jobs) {
@@ -32,6 +33,10 @@ void service_ask(unsigned jobs) {
 
 int64_t service_cpu_ns(void) {
     return service.cpu_ns;
+}
+
+bool service_owns(const JNIEnv *jni) {
+    return jni == service.jni;
 }
 
 /* The figure goes to the last pause before the answer came, as asking waits out any that are under way. A late answer
@@ -64,7 +69,9 @@ static void gather_evidence(JNIEnv *jni) {
 static void apply_plan(JNIEnv *jni) {
     uint32_t incident = agent.tape->state.incidents_opened;
     struct error error;
-    if (samplers_apply(&agent.jvm, jni, &error)) return;
+    bool ok = samplers_apply(&agent.jvm, jni, &error);
+    agent.tape->state.samplers_started = incident;
+    if (ok) return;
     struct tape_answer problem = {.error_kind = error.kind};
     text_copy(problem.message, sizeof problem.message, error.message);
     tape_write(agent.tape->problem[0], incident, &problem);
@@ -76,8 +83,8 @@ static void dump_heap(JNIEnv *jni, bool writes) {
     text_valid_utf8(path, sizeof path - 1, tape->progress.dump_path);
     struct error error = {0};
     tape->state.dumps_begun += writes;
-    struct tape_answer outcome = {.is_granted = dump_prepare(&agent.jvm, jni, path, &error) &&
-                                                (!writes || dump_write(jni, &error))};
+    struct tape_answer outcome = {.is_granted =
+                                      dump_prepare(jni, path, &error) && (!writes || dump_write(jni, &error))};
     text_copy(outcome.message, sizeof outcome.message, error.message);
     tape_write(tape->dump_outcome[0], 1U + writes, &outcome);
     tape->state.dumps_ended += writes;
@@ -92,6 +99,7 @@ static void sleep_for_ever(jvmtiEnv *jvmti) {
 
 static void JNICALL run(jvmtiEnv *jvmti, JNIEnv *jni, void *unused) {
     (void)unused;
+    service.jni = jni;
     for (unsigned jobs = 0; !(jobs & SERVICE_PARK); jobs = atomic_exchange(&service.jobs, 0)) {
         if (jobs & SERVICE_COLLECT) pushback_collect();
         if (jobs & (SERVICE_AFTER_PAUSE | SERVICE_EVIDENCE)) ask_heap_figures();

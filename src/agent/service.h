@@ -25,3 +25,4 @@ void service_ask(unsigned jobs);
  * the JVM knows of. */
 void service_park(void);
 int64_t service_cpu_ns(void);
+bool service_owns(const JNIEnv *jni);

@@ -28,7 +28,8 @@ void artifact_write(struct buffer *out, const struct incident *incident, const s
     tar_add(&archive, REPORT_MEMBER, &page.buffer, modified_s);
     buffer_free(&page.buffer);
     tar_finish(&archive);
-    gzip_compress(out, &archive);
+    /* Recordings can be many and large, and their cost counts against the JVM. */
+    gzip_compress(out, &archive, strcmp(facts_text(incident->facts, "reason"), "manual") == 0);
     buffer_free(&member);
     buffer_free(&archive);
 }

@@ -48,9 +48,9 @@ void gzip_end(struct gzip_writer *writer, struct buffer *out) {
     free(writer->stream);
 }
 
-void gzip_compress(struct buffer *out, const struct buffer *data) {
+void gzip_compress(struct buffer *out, const struct buffer *data, bool is_hurried) {
     struct gzip_writer writer;
-    gzip_begin(&writer, data->size > LARGE_BYTES);
+    gzip_begin(&writer, is_hurried || data->size > LARGE_BYTES);
     gzip_add(&writer, out, data);
     gzip_end(&writer, out);
 }

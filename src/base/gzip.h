@@ -5,7 +5,8 @@
 
 #define GZIP_MAGIC "\x1F\x8B"
 
-void gzip_compress(struct buffer *out, const struct buffer *data);
+/* `is_hurried` trades size for speed, as a large input does anyway. */
+void gzip_compress(struct buffer *out, const struct buffer *data, bool is_hurried);
 
 struct z_stream_s;
 struct gzip_writer {

@@ -7,8 +7,10 @@
 #include <stdint.h>
 
 struct map {
-    uint64_t *keys;
-    uint32_t *values;
+    /* Packed, so that a look-up misses the cache once. */
+    struct map_slot {
+        uint32_t key_halves[2], value;
+    } * slots;
     size_t count, capacity;
 };
 

@@ -190,7 +190,7 @@ static int run(const struct arguments *arguments) {
     struct buffer text = {0};
     struct buffer probe = {0};
     buffer_printf(&text, "Written by `thrashcam doctor` (%s). It can be deleted.\n", name);
-    gzip_compress(&probe, &text);
+    gzip_compress(&probe, &text, false);
     check_programs(&doctor);
     check_spool(&doctor, &probe, name);
     check_store(&doctor, &probe, name);

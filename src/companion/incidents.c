@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define DRAIN_GAP_NS (100 * NS_PER_MS)
+#define SAMPLERS_WAIT_NS (200 * NS_PER_MS)
 #define REFRESH_GAP_NS NS_PER_S
 #define EVIDENCE_WAIT_NS NS_PER_S /* the partial artifact goes without thread stacks after this */
 #define EVIDENCE_LEAD_MS 100.0    /* after an OutOfMemoryError the stacks can be ready before the incident opens */
@@ -183,7 +184,7 @@ int64_t incidents_follow(struct watch *watch, int64_t now_ns, bool is_urgent) {
         }
         if (watch_incident(watch)) gather(watch, now_ns, is_urgent);
         int64_t wait_ns = watch->open->recorder ? recorder_attend(watch->open->recorder, clock_now_ns()) : DRAIN_GAP_NS;
-        return MIN(wait_ns, DRAIN_GAP_NS);
+        return watch_incident(watch) ? MIN(wait_ns, DRAIN_GAP_NS) : wait_ns;
     }
     return -1;
 }
@@ -211,6 +212,12 @@ void incidents_take_over(struct watch *watch) {
     }
 }
 
+/* So that what happens once the user is told "started" is in the recording. A JVM in a long pause is not waited for. */
+static void await_samplers(const struct watch *watch, uint32_t number) {
+    int64_t deadline_ns = clock_now_ns() + SAMPLERS_WAIT_NS;
+    while (watch->tape->state.samplers_started < number && clock_now_ns() < deadline_ns) clock_sleep(NS_PER_MS);
+}
+
 bool incidents_record(struct watch *watch, const struct request *request, watch_listener *listener, void *context,
                       struct error *error) {
     struct tape *tape = watch->tape;
@@ -233,6 +240,7 @@ bool incidents_record(struct watch *watch, const struct request *request, watch_
         return false;
     }
     dossier_reread_opening(dossier);
+    await_samplers(watch, dossier->number);
     watch->open = dossier;
     watch->listener = listener;
     watch->listener_context = context;

@@ -17,7 +17,7 @@ static void write_gzipped_pprof(struct output *out, const struct incident *incid
                                 const struct render_options *options) {
     struct buffer plain = {0};
     pprof_write(&plain, &incident->profile, options->view);
-    gzip_compress(&out->buffer, &plain);
+    gzip_compress(&out->buffer, &plain, false);
     buffer_free(&plain);
 }
 

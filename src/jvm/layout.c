@@ -86,6 +86,8 @@ static int64_t look_up(enum kind kind, const char *type, const char *field) {
 bool layout_describe(const struct jvm *jvm, struct reel_hotspot *out, struct error *error) {
     memset(out, -1, sizeof *out);
     out->release = jvm->release;
+    const void *unloaded = hotspot_counter("java.cls.unloadedClasses");
+    if (unloaded) out->unloaded_classes = (intptr_t)unloaded;
     for (size_t i = 0; i < COUNT_OF(FACTS); i++) {
         int64_t *member = (int64_t *)(void *)((char *)out + FACTS[i].at);
         if (*member < 0) *member = look_up(FACTS[i].kind, FACTS[i].type, FACTS[i].field);

@@ -1,7 +1,11 @@
-/* Makes the JVM bind Unsafe's native methods again, so that a NativeMethodBind callback can wrap one. They are first
- * bound before any agent can ask their names, and their addresses are not exported. For the agent's JVM thread. */
+/* Puts a wrapper around Unsafe.park. It is bound before any agent can ask its name, and its address is not exported.
+ * For the agent's JVM thread, once. */
 #pragma once
 
 #include "jvm/jvm.h"
 
-MUST_USE bool rebind_unsafe(const struct jvm *jvm, JNIEnv *jni, struct error *error);
+typedef void(JNICALL *park_function)(JNIEnv *jni, jobject unsafe, jboolean is_absolute, jlong time);
+
+/* Sets `*original` before `wrapper` can be called. */
+MUST_USE bool rebind_park(const struct jvm *jvm, JNIEnv *jni, park_function wrapper, _Atomic(park_function) *original,
+                          struct error *error);

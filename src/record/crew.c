@@ -10,8 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define LEAST_SCAN_GAP_NS (20 * NS_PER_MS)
-enum { SCAN_COST_DIVISOR = 400, MOST_SIGNALS_A_ROUND = 64, SPARE_DESCRIPTORS = 128 };
+#define CALM_SCAN_GAP_NS (200 * NS_PER_MS) /* a Java thread's start is announced, but not a native one's */
+enum { SCAN_COST_DIVISOR = 200, MOST_SIGNALS_A_ROUND = 64, SPARE_DESCRIPTORS = 128 };
 
 struct member {
     pid_t task;
@@ -68,10 +68,10 @@ static void dismiss(struct crew *crew, struct member *member) {
 static void scan(struct crew *crew, int64_t now_ns) {
     int64_t started_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     size_t known = crew->members.count;
+    crew->thread_starts = crew->reel->thread_starts;
     tasks_each(crew->pid, mark_seen, crew);
-    /* Taking on new threads is not the scan's own cost. */
-    int64_t cost_ns = known == crew->members.count ? clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns : 0;
-    crew->next_scan_ns = now_ns + MAX(LEAST_SCAN_GAP_NS, cost_ns * SCAN_COST_DIVISOR);
+    crew->scanned_ns = now_ns;
+    crew->scan_gap_ns = known ? (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - started_ns) * SCAN_COST_DIVISOR : 0;
     size_t kept = 0;
     for (size_t i = 0; i < crew->members.count; i++) {
         struct member member = crew->members.items[i];
@@ -120,11 +120,16 @@ static void read_roster(struct crew *crew) {
     }
 }
 
+static int64_t next_scan_ns(const struct crew *crew) {
+    bool has_news = crew->thread_starts != crew->reel->thread_starts;
+    return crew->scanned_ns + MAX(crew->scan_gap_ns, has_news ? 0 : CALM_SCAN_GAP_NS);
+}
+
 int64_t crew_attend(struct crew *crew, int64_t now_ns) {
-    if (now_ns >= crew->next_scan_ns) scan(crew, now_ns);
+    if (now_ns >= next_scan_ns(crew)) scan(crew, now_ns);
     for (size_t i = 0; (crew->begin || crew->end) && i < crew->members.count; i++)
         tripwire_read(&crew->members.items[i].wire, note_edge, crew);
-    if (crew->request->trigger != TRIGGER_WALL) return INT64_MAX;
+    if (crew->request->trigger != TRIGGER_WALL) return next_scan_ns(crew);
     if (now_ns >= crew->next_round_ns) signal_round(crew, now_ns);
     return crew->next_round_ns;
 }

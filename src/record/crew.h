@@ -21,7 +21,8 @@ struct crew {
     struct map member_numbers;
     ARRAY(struct sample) java_threads; /* their names and ids */
     struct map java_numbers;
-    int64_t next_scan_ns, next_round_ns;
+    uint32_t thread_starts;
+    int64_t scanned_ns, scan_gap_ns, next_round_ns;
     size_t turn;
     int64_t unwatched; /* threads whose events could not be opened */
 };

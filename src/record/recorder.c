@@ -9,8 +9,9 @@
 #include <sys/resource.h>
 
 #define DRAIN_GAP_NS (40 * NS_PER_MS)
+#define SHOTS_GAP_NS (200 * NS_PER_MS) /* large batches find the caches warm, and the agent calls if the reel fills */
 #define HURRIED_GAP_NS (2 * NS_PER_MS)
-enum { MOST_PENDING = 2000000, BUSY_SHOTS = REEL_SHOTS / 4 };
+enum { MOST_PENDING = 2000000, BUSY_PERCENT = 25 };
 
 /* A sample that must wait until the windows are known. */
 struct pending {
@@ -176,7 +177,7 @@ static int oldest_first(const void *left, const void *right) {
     return COMPARE(((const struct ready *)left)->time_ns, ((const struct ready *)right)->time_ns);
 }
 
-static size_t drain_shots(struct recorder *recorder, int64_t now_ns) {
+static void drain_shots(struct recorder *recorder, int64_t now_ns) {
     struct reel *reel = recorder->line->reel;
     struct ready ready[REEL_SHOTS];
     size_t count = 0;
@@ -189,9 +190,9 @@ static size_t drain_shots(struct recorder *recorder, int64_t now_ns) {
         take_shot(recorder, &reel->shots[ready[i].index]);
         reel->states[ready[i].index] = REEL_FREE;
     }
-    return count;
 }
 
+/* Returns the percentage of the ring that was waiting. */
 static size_t drain_feed(struct recorder *recorder, struct capture_feed *feed, enum view view) {
     size_t count = 0;
     for (struct tape_sample record; capture_next(feed, recorder->is_stopped, &record); count++) {
@@ -202,13 +203,14 @@ static size_t drain_feed(struct recorder *recorder, struct capture_feed *feed, e
         sample.flags &= SAMPLE_PARKED;
         add(recorder, view, sample, record.time_ns);
     }
-    return count * REEL_SHOTS / feed->capacity;
+    return count * 100 / feed->capacity;
 }
 
-/* The gap shrinks while the fullest of the buffers is more than a quarter used. */
+/* The gap shrinks while the rings fill quickly. */
 static void drain(struct recorder *recorder, int64_t now_ns) {
     const struct request *request = &recorder->request;
-    size_t load = recorder->unwinder ? drain_shots(recorder, now_ns) : 0;
+    if (recorder->unwinder) drain_shots(recorder, now_ns);
+    size_t load = 0;
     if (request->has_alloc && !shoots_allocations(request))
         load += drain_feed(recorder, &recorder->allocations, VIEW_ALLOC);
     if (request->has_lock) load += drain_feed(recorder, &recorder->waits, VIEW_LOCK);
@@ -218,13 +220,16 @@ static void drain(struct recorder *recorder, int64_t now_ns) {
         windows_add(&recorder->windows,
                     (struct edge){tick.thread_id, start_ns + CLAMP(tick.value, 0, INT64_MAX / 2), false});
     }
-    int64_t gap_ns = load > BUSY_SHOTS ? recorder->gap_ns / 4 : recorder->gap_ns * 5 / 4;
-    recorder->gap_ns = CLAMP(gap_ns, HURRIED_GAP_NS, DRAIN_GAP_NS);
+    int64_t gap_ns = load > BUSY_PERCENT ? recorder->gap_ns / 4 : recorder->gap_ns * 5 / 4;
+    recorder->gap_ns =
+        CLAMP(gap_ns, HURRIED_GAP_NS,
+              request->has_alloc || request->has_lock || recorder->has_windows ? DRAIN_GAP_NS : SHOTS_GAP_NS);
     recorder->next_drain_ns = now_ns + recorder->gap_ns;
 }
 
 int64_t recorder_attend(struct recorder *recorder, int64_t now_ns) {
-    if (now_ns >= recorder->next_drain_ns) drain(recorder, now_ns);
+    bool is_filling = recorder->unwinder && recorder->line->reel->states[REEL_ALARM_SHOT] == REEL_READY;
+    if (now_ns >= recorder->next_drain_ns || is_filling) drain(recorder, now_ns);
     int64_t next_ns = recorder->unwinder && !recorder->is_stopped ? crew_attend(&recorder->crew, now_ns) : INT64_MAX;
     return MAX(MIN(next_ns, recorder->next_drain_ns) - clock_now_ns(), 0);
 }

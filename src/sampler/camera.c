@@ -23,6 +23,7 @@ static const int SIGNALS[] = {SIGURG, SIGSTKFLT, SIGVTALRM};
 static struct {
     const struct jvm *jvm;
     const void *jni_functions;
+    void (*wake)(void);
     int thread_key; /* under which HotSpot keeps each thread's Thread; -1 if not found */
     bool has_exact_inlining;
     _Atomic(struct reel *) reel;
@@ -40,7 +41,8 @@ static bool keep_inlining(void) {
     return flag != NULL;
 }
 
-void camera_open(const struct jvm *jvm, JNIEnv *jni, bool exact_inlining) {
+void camera_open(const struct jvm *jvm, JNIEnv *jni, bool exact_inlining, void (*wake)(void)) {
+    camera.wake = wake;
     camera.jvm = jvm;
     camera.jni_functions = *jni;
     const bool *flag = hotspot_flag("DebugNonSafepoints");
@@ -123,6 +125,7 @@ static void take(const uint64_t registers[REEL_REGISTERS], const struct tape_sam
     }
     copy_stack(shot, thread);
     reel->states[index] = REEL_READY;
+    if (index == REEL_ALARM_SHOT) camera.wake();
 }
 
 #ifdef __x86_64__

@@ -6,8 +6,9 @@
 #include "jvm/jvm.h"
 #include "thrashcam/reel_layout.h"
 
-/* At VMInit, on a Java thread. With `exact_inlining`, the JIT keeps the debug information for every instruction. */
-void camera_open(const struct jvm *jvm, JNIEnv *jni, bool exact_inlining);
+/* At VMInit, on a Java thread. With `exact_inlining`, the JIT keeps the debug information for every instruction.
+ * `wake` calls the companion, and must be safe in a signal handler. */
+void camera_open(const struct jvm *jvm, JNIEnv *jni, bool exact_inlining, void (*wake)(void));
 /* For the watchdog: makes the reel and takes a signal, if that is still to do. Gives the descriptors of the reel and of
  * this process's memory, which stay the camera's. */
 MUST_USE bool camera_load(int descriptors[2], struct error *error);

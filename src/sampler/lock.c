@@ -4,8 +4,6 @@
 #include "jvm/rebind.h"
 #include "jvm/stacks.h"
 
-typedef void(JNICALL *park_function)(JNIEnv *, jobject, jboolean, jlong);
-
 /* A thread that is parked on anything else, such as a condition or a future, is idle rather than held up. */
 static const char *const LOCK_CLASSES[] = {
     "java/util/concurrent/locks/ReentrantLock$Sync", "java/util/concurrent/locks/ReentrantReadWriteLock$Sync",
@@ -15,7 +13,6 @@ static struct {
     const struct jvm *jvm;
     _Atomic int64_t threshold_ns, since_ns;
     bool has_events;
-    atomic_bool is_rebinding;
     _Atomic(park_function) park;
     jfieldID blocker;
     jclass classes[COUNT_OF(LOCK_CLASSES)];
@@ -83,12 +80,6 @@ static void JNICALL wrap_park(JNIEnv *jni, jobject unsafe, jboolean is_absolute,
                   (struct tape_sample){.time_ns = start_ns, .value = end_ns - start_ns, .flags = TAPE_SAMPLE_PARKED});
 }
 
-void *lock_bind_park(void *address) {
-    if (!lock.is_rebinding) return address;
-    lock.park = (park_function)address;
-    return (void *)wrap_park;
-}
-
 /* The wrapper stays afterwards: a thread may be inside it, and it then costs one comparison. */
 static bool watch_parks(const struct jvm *jvm, JNIEnv *jni, struct error *error) {
     if (lock.park) return true;
@@ -100,10 +91,7 @@ static bool watch_parks(const struct jvm *jvm, JNIEnv *jni, struct error *error)
         if (!lock.classes[i] || !lock.blocker)
             return error_set(error, ERROR_FAILED, "the JVM cannot load %s; is its heap full?", LOCK_CLASSES[i]);
     }
-    lock.is_rebinding = true;
-    bool ok = rebind_unsafe(jvm, jni, error);
-    lock.is_rebinding = false;
-    return ok;
+    return rebind_park(jvm, jni, wrap_park, &lock.park, error);
 }
 
 void lock_set_threshold(int64_t threshold_ns) {

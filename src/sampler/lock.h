@@ -12,5 +12,3 @@ MUST_USE bool lock_apply(const struct jvm *jvm, JNIEnv *jni, struct error *error
 /* The JVMTI callbacks, on application threads. */
 void JNICALL lock_on_enter(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor);
 void JNICALL lock_on_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor);
-/* What Unsafe.park, which is being bound to `address`, should be bound to. */
-void *lock_bind_park(void *address);

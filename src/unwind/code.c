@@ -1,11 +1,15 @@
 #include "unwind/code.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Code is freed without notice. That misleads only if new code is then met at exactly an address that was seen before.
+ */
+#define TRUST_NS (10 * NS_PER_S)
 enum { FREE_SEGMENT = 0xFF, MOST_HOPS = 100000, MOST_INLINED = 128, MOST_FRAME_WORDS = 1 << 16, POP_FP = 0x5D };
 
 struct blob {
@@ -228,7 +232,7 @@ struct spot code_spot(struct code *code, uint64_t pc) {
     if (number) {
         struct spot spot = code->spots.items[number - 1];
         struct blob *blob = &code->blobs.items[spot.blob - 1];
-        if (code->target->now_ns - blob->checked_ns > UNWIND_TRUST_NS) read_blob(code, blob);
+        if (blob->checked_ns < MAX(code->target->unloaded_ns, code->target->now_ns - TRUST_NS)) read_blob(code, blob);
         if (blob->identity == spot.blob_identity && blob->kind == spot.kind) return spot;
     }
     struct spot spot = read_spot(code, pc);

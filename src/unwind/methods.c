@@ -20,18 +20,7 @@ void methods_free(struct methods *methods) {
     free(methods->list.items);
     map_free(&methods->numbers);
     map_free(&methods->frames);
-}
-
-static void read_symbol(const struct target *target, uint64_t symbol, char out[MOST_NAME_BYTES]) {
-    size_t length = remote_short(target->remote, symbol, target->hotspot->symbol_length);
-    length = MIN(length, MOST_NAME_BYTES - 1);
-    out[remote_read(target->remote, symbol + (uint64_t)target->hotspot->symbol_body, out, length) ? length : 0] = '\0';
-}
-
-/* JDK 8 keeps a tag in an entry's lowest bit. */
-static void read_constant(const struct target *target, uint64_t pool, uint16_t index, char out[MOST_NAME_BYTES]) {
-    uint64_t symbol = index ? remote_word(target->remote, pool, target->hotspot->pool_size + 8 * (int64_t)index) : 0;
-    read_symbol(target, symbol & ~UINT64_C(1), out);
+    map_free(&methods->texts);
 }
 
 /* As JVMTI would give it, where a hidden class's suffix follows a dot rather than a plus. */
@@ -44,28 +33,47 @@ static uint32_t add_class(struct profile *profile, char *internal) {
     return id;
 }
 
-static struct frame read_names(const struct target *target, uint64_t constant, uint64_t pool, uint64_t holder) {
+/* A string of the profile, or 0. A name that is too long is cut, and such a descriptor is replaced, as half of one
+ * would not parse. */
+static uint32_t add_symbol(struct methods *methods, uint64_t symbol, bool is_class) {
+    const struct target *target = methods->target;
+    if (methods->texts_ns != target->unloaded_ns) map_free(&methods->texts);
+    methods->texts_ns = target->unloaded_ns;
+    uint32_t id = map_get(&methods->texts, symbol + is_class);
+    if (id) return id;
+    char text[MOST_NAME_BYTES] = {0};
+    size_t length = remote_short(target->remote, symbol, target->hotspot->symbol_length);
+    if (!remote_read(target->remote, symbol + (uint64_t)target->hotspot->symbol_body, text,
+                     MIN(length, sizeof text - 1)) ||
+        !*text)
+        return 0;
+    if (*text == '(' && length >= sizeof text) text_copy(text, sizeof text, "()V");
+    return *map_at(&methods->texts, symbol + is_class) =
+               is_class ? add_class(target->profile, text) : profile_add_string(target->profile, text);
+}
+
+/* The index into the constant pool is a field of `object`. JDK 8 keeps a tag in an entry's lowest bit. */
+static uint32_t add_constant(struct methods *methods, uint64_t pool, uint64_t object, int64_t index_offset) {
+    const struct target *target = methods->target;
+    int64_t index = remote_short(target->remote, object, index_offset);
+    uint64_t symbol = index ? remote_word(target->remote, pool, target->hotspot->pool_size + 8 * index) : 0;
+    return symbol ? add_symbol(methods, symbol & ~UINT64_C(1), false) : 0;
+}
+
+static struct frame read_names(struct methods *methods, uint64_t constant, uint64_t pool, uint64_t holder) {
+    const struct target *target = methods->target;
     const struct reel_hotspot *hotspot = target->hotspot;
-    struct remote *remote = target->remote;
-    char descriptor[MOST_NAME_BYTES];
-    char class_name[MOST_NAME_BYTES];
-    char text[MOST_NAME_BYTES];
-    read_constant(target, pool, remote_short(remote, constant, hotspot->signature_index), descriptor);
-    read_symbol(target, remote_word(remote, holder, hotspot->class_name), class_name);
-    if (*descriptor != '(' || !*class_name) return (struct frame){0};
-    struct frame frame = {.class_name = add_class(target->profile, class_name)};
-    if (strlen(descriptor) < MOST_NAME_BYTES - 1) frame.descriptor = profile_add_string(target->profile, descriptor);
-    read_constant(target, pool, remote_short(remote, constant, hotspot->name_index), text);
-    frame.method = profile_add_string(target->profile, text);
-    read_constant(target, pool,
-                  hotspot->pool_source >= 0 ? remote_short(remote, pool, hotspot->pool_source)
-                                            : remote_short(remote, holder, hotspot->class_source),
-                  text);
-    frame.file = profile_add_string(target->profile, text);
+    struct frame frame = {.descriptor = add_constant(methods, pool, constant, hotspot->signature_index)};
+    if (*profile_text(target->profile, frame.descriptor) != '(') return (struct frame){0};
+    frame.class_name = add_symbol(methods, remote_word(target->remote, holder, hotspot->class_name), true);
+    frame.method = frame.class_name ? add_constant(methods, pool, constant, hotspot->name_index) : 0;
+    frame.file = hotspot->pool_source >= 0 ? add_constant(methods, pool, pool, hotspot->pool_source)
+                                           : add_constant(methods, pool, holder, hotspot->class_source);
     return frame;
 }
 
-static void read_method(const struct target *target, uint64_t address, struct method *method) {
+static void read_method(struct methods *methods, uint64_t address, struct method *method) {
+    const struct target *target = methods->target;
     const struct reel_hotspot *hotspot = target->hotspot;
     struct remote *remote = target->remote;
     uint64_t constant = remote_word(remote, address, hotspot->const_method);
@@ -78,20 +86,20 @@ static void read_method(const struct target *target, uint64_t address, struct me
     method->code = constant + (uint64_t)hotspot->const_method_size;
     method->code_size = remote_short(remote, constant, hotspot->code_size);
     method->has_lines = remote_byte(remote, constant, hotspot->method_flags) & HAS_LINE_TABLE;
-    method->frame = read_names(target, constant, pool, holder);
+    method->frame = read_names(methods, constant, pool, holder);
 }
 
 static const struct method *find(struct methods *methods, uint64_t address) {
     uint32_t number = map_get(&methods->numbers, address);
     if (!number) {
         struct method fresh = {0};
-        read_method(methods->target, address, &fresh);
+        read_method(methods, address, &fresh);
         if (!fresh.frame.method) return NULL;
         ARRAY_PUSH(methods->list, fresh);
         number = *map_at(&methods->numbers, address) = (uint32_t)methods->list.count;
     }
     struct method *method = &methods->list.items[number - 1];
-    if (methods->target->now_ns - method->checked_ns > UNWIND_TRUST_NS) read_method(methods->target, address, method);
+    if (method->checked_ns < methods->target->unloaded_ns) read_method(methods, address, method);
     return method->frame.method ? method : NULL;
 }
 

@@ -5,15 +5,13 @@
 #include "thrashcam/reel_layout.h"
 #include "unwind/remote.h"
 
-/* What is remembered about the JVM's memory is checked again after this long, since code and classes are unloaded. */
-#define UNWIND_TRUST_NS INT64_C(2000000000)
-
 /* What the parts of the unwinder share. Everything is borrowed. */
 struct target {
     struct remote *remote;
     const struct reel_hotspot *hotspot;
     struct profile *profile;
     int64_t now_ns;
+    int64_t unloaded_ns; /* when classes may last have been unloaded; what was read before must be checked again */
 };
 
 struct method;
@@ -23,6 +21,8 @@ struct methods {
     const struct target *target;
     ARRAY(struct method) list;
     struct map numbers, frames;
+    struct map texts; /* by the address of a Symbol, since `texts_ns` */
+    int64_t texts_ns;
 };
 
 void methods_free(struct methods *methods);

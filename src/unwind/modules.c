@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define MISS_GAP_NS (200 * NS_PER_MS)
+#define TRUST_NS (5 * NS_PER_S)
 #define DELETED " (deleted)"
 enum { MOST_SEGMENTS = 64, MOST_VDSO_BYTES = 1 << 16, PAGE_MASK = 4095 };
 
@@ -107,7 +108,7 @@ static struct module *find_known(struct modules *modules, uint64_t pc) {
 struct module *modules_find(struct modules *modules, uint64_t pc) {
     struct module *module = find_known(modules, pc);
     int64_t age_ns = modules->target->now_ns - modules->read_ns;
-    if (modules->read_ns && age_ns < (module ? UNWIND_TRUST_NS : MISS_GAP_NS)) return module;
+    if (modules->read_ns && age_ns < (module ? TRUST_NS : MISS_GAP_NS)) return module;
     read_maps(modules);
     return find_known(modules, pc);
 }

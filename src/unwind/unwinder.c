@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#define GUESSED_UNLOAD_GAP_NS (2 * NS_PER_S) /* under -XX:-UsePerfData */
 enum { MOST_NATIVE_FRAMES = 256 };
 
 struct unwinder {
@@ -15,6 +16,7 @@ struct unwinder {
     struct code code;
     struct modules modules;
     struct native *native;
+    uint64_t unloads;
     struct walk walk;
     /* The last stack from its root, since the next one often shares most of it. `caller` holds each node's own id. */
     struct node path[PROFILE_MOST_FRAMES + 1];
@@ -24,7 +26,7 @@ struct unwinder {
 struct unwinder *unwinder_new(pid_t pid, int memory_fd, const struct reel_hotspot *hotspot, struct profile *profile) {
     struct unwinder *unwinder = memory_new(1, sizeof *unwinder);
     unwinder->hotspot = *hotspot;
-    unwinder->target = (struct target){remote_new(memory_fd), &unwinder->hotspot, profile, clock_now_ns()};
+    unwinder->target = (struct target){remote_new(memory_fd), &unwinder->hotspot, profile, clock_now_ns(), 0};
     unwinder->methods.target = &unwinder->target;
     unwinder->modules = (struct modules){.target = &unwinder->target, .pid = pid};
     code_init(&unwinder->code, &unwinder->target, &unwinder->methods);
@@ -45,6 +47,11 @@ void unwinder_free(struct unwinder *unwinder) {
 void unwinder_refresh(struct unwinder *unwinder, int64_t now_ns) {
     unwinder->target.now_ns = now_ns;
     remote_refresh(unwinder->target.remote);
+    int64_t counter = unwinder->hotspot.unloaded_classes;
+    uint64_t unloads =
+        counter > 0 ? remote_word(unwinder->target.remote, 0, counter) : (uint64_t)(now_ns / GUESSED_UNLOAD_GAP_NS);
+    if (unloads != unwinder->unloads) unwinder->target.unloaded_ns = now_ns;
+    unwinder->unloads = unloads;
 }
 
 /* Stops at Java code, or at the first frame that it cannot leave. An allocation's shot is taken deep inside the JVM and

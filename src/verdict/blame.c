@@ -67,19 +67,36 @@ static uint64_t key_of(const struct profile *profile, const struct frame *frame,
     return key;
 }
 
-struct site blame_stack(const struct config *config, const struct profile *profile, uint32_t stack) {
+enum { UNJUDGED, APPLICATION, FIRST_RANK };
+
+/* APPLICATION, or FIRST_RANK plus its rank as an operation. `known` has each frame's answer so far, or is NULL. */
+static int judge_frame(const struct config *config, const struct profile *profile, uint32_t id, unsigned char *known) {
+    if (known && known[id] != UNJUDGED) return known[id];
+    const struct frame *frame = &profile->frames.items[id];
+    int answer = blame_is_application(config, profile_text(profile, frame->class_name))
+                     ? APPLICATION
+                     : FIRST_RANK + rank_as_operation(profile, frame);
+    if (known) known[id] = (unsigned char)answer;
+    return answer;
+}
+
+static struct site find_site(const struct config *config, const struct profile *profile, uint32_t stack,
+                             unsigned char *known) {
     struct site site = {.is_framework = true};
     int best_rank = -1;
     for (; stack && site.is_framework; stack = profile_caller(profile, stack)) {
-        const struct frame *frame = profile_leaf(profile, stack);
-        site.is_framework = !blame_is_application(config, profile_text(profile, frame->class_name));
-        int rank = site.is_framework && best_rank < 3 ? rank_as_operation(profile, frame) : 0;
+        int rank = judge_frame(config, profile, profile->nodes.items[stack].frame, known);
+        site.is_framework = rank != APPLICATION;
         if (site.is_framework && rank <= best_rank) continue;
         best_rank = rank;
         site.frame = profile->nodes.items[stack].frame;
     }
     site.key = key_of(profile, &profile->frames.items[site.frame], site.is_framework);
     return site;
+}
+
+struct site blame_stack(const struct config *config, const struct profile *profile, uint32_t stack) {
+    return find_site(config, profile, stack, NULL);
 }
 
 enum { BY_STACK, BY_THREAD, BY_CLASS, TRAITS };
@@ -92,6 +109,7 @@ struct tally {
     site_array sites;
     ARRAY(struct leads) leads; /* for each site, the value of its leading stack, thread and class */
     ARRAY(int64_t) sums;
+    unsigned char *judged; /* by frame */
     struct map site_by_stack, site_by_key, sum_by_trait;
 };
 
@@ -99,7 +117,7 @@ static size_t site_index(struct tally *tally, const struct config *config, const
                          uint32_t stack) {
     uint32_t *known = map_at(&tally->site_by_stack, stack);
     if (*known) return *known - 1;
-    struct site site = blame_stack(config, profile, stack);
+    struct site site = find_site(config, profile, stack, tally->judged);
     uint32_t *number = map_at(&tally->site_by_key, site.key);
     if (!*number) {
         ARRAY_PUSH(tally->sites, site);
@@ -138,7 +156,7 @@ static int largest_first(const void *left, const void *right) {
 }
 
 site_array blame_samples(const struct config *config, const struct profile *profile, const sample_array *samples) {
-    struct tally tally = {0};
+    struct tally tally = {.judged = memory_new(profile->frames.count, 1)};
     for (size_t i = 0; i < samples->count; i++) {
         add_sample(&tally, site_index(&tally, config, profile, samples->items[i].stack), &samples->items[i]);
     }
@@ -149,7 +167,8 @@ site_array blame_samples(const struct config *config, const struct profile *prof
     map_free(&tally.sum_by_trait);
     /* A line can hold several methods, and a framework's method several lines: take the leading stack's. */
     for (size_t i = 0; i < tally.sites.count; i++)
-        tally.sites.items[i].frame = blame_stack(config, profile, tally.sites.items[i].stack).frame;
+        tally.sites.items[i].frame = find_site(config, profile, tally.sites.items[i].stack, tally.judged).frame;
+    free(tally.judged);
     ARRAY_SORT(tally.sites, largest_first);
     return tally.sites;
 }

@@ -21,7 +21,7 @@ def own_account(scratch):
 
 
 def perf_prefix(scratch):
-    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "1867", "-g", "--"]
+    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "937", "-g", "--"]
 
 
 def perf_percents(scratch, library):

@@ -136,6 +136,9 @@ class Jvm:
             **patience,
         )
 
+    def wait_until(self, condition, what):
+        return wait_for(lambda: condition(self.log), what)
+
     def companions(self):
         return [pid for pid, words in marked_processes(self.mark).items() if words[1:2] == [b"companion"]]
 

@@ -3,12 +3,16 @@
 import functools
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from . import tools
 
 NAMESPACE = ["unshare", "--user", "--map-root-user"]
+
+
+AS_PID_1 = [*NAMESPACE, "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
 def present(thing, package):
@@ -34,6 +38,18 @@ def _can_unshare():
         ).returncode
         == 0
     )
+
+
+def has_perf_events():
+    """For user mode, at least."""
+    setting = Path("/proc/sys/kernel/perf_event_paranoid")
+    is_filtered = "Seccomp:\t2" in Path("/proc/self/status").read_text()
+    return setting.exists() and not is_filtered and (os.geteuid() == 0 or int(setting.read_text()) <= 2)
+
+
+def perf_events():
+    if not has_perf_events():
+        pytest.skip("this machine denies perf_events")
 
 
 def namespaces():

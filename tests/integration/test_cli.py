@@ -14,7 +14,20 @@ from harness import forge, tools
 from harness.forge import Sample
 
 MEMO = tools.ROOT / "tests/fixtures/format-1/memo.tar.gz"
-COMMANDS = ["list", "show", "open", "summary", "diff", "fetch", "convert", "run", "upload", "doctor", "config"]
+COMMANDS = [
+    "list",
+    "show",
+    "open",
+    "summary",
+    "diff",
+    "fetch",
+    "convert",
+    "record",
+    "run",
+    "upload",
+    "doctor",
+    "config",
+]
 
 
 def test_help_version_and_mistakes(cli):

@@ -8,7 +8,6 @@ import pytest
 from harness import needs, tools
 from harness.jvm import culprit, facts, wait_for
 
-AS_PID_1 = [*needs.NAMESPACE, "--pid", "--fork", "--kill-child", "--mount-proc"]
 RUN = [tools.CLI, "run", "--"]
 
 
@@ -23,7 +22,7 @@ def test_run_as_pid_1_delivers_a_sudden_death(java, serve):
     jvm = java(
         "Patient sudden-oom",
         agent=None,
-        prefix=[*AS_PID_1, *RUN],
+        prefix=[*needs.AS_PID_1, *RUN],
         flags=["-XX:+ExitOnOutOfMemoryError"],
         env={"THRASHCAM_UPLOAD_URL": store.url},
     )
@@ -41,7 +40,7 @@ def test_a_jvm_as_pid_1_leaves_a_checkpoint_for_the_next_start(java, serve):
     store = serve()
     jvm = java(
         "Patient slow-leak 120",
-        prefix=AS_PID_1,
+        prefix=needs.AS_PID_1,
         flags=["-XX:+ExitOnOutOfMemoryError"],
         settings={"upload.url": store.url, "profile.duration": "5m"},
     )
@@ -59,7 +58,7 @@ def test_a_checkpoint_is_kept_under_pressure_and_outlives_only_a_death(java, ser
     needs.namespaces()
     store = serve()
     cli.env["THRASHCAM_UPLOAD_URL"] = store.url
-    jvm = java("Probe full-heap", prefix=AS_PID_1, settings={"upload.url": store.url})
+    jvm = java("Probe full-heap", prefix=needs.AS_PID_1, settings={"upload.url": store.url})
     jvm.wait_for_line("ready ")
     wait_for(lambda: checkpoints(jvm), "a checkpoint")
     assert cli.json("upload")["recovered"] == []

@@ -1,0 +1,168 @@
+#include "unit.h"
+
+#include "agent/executor.h"
+#include "config/address.h"
+#include "detect/spell.h"
+#include "http/query.h"
+#include "record/windows.h"
+#include "unwind/unwinder.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define GIVEN(...) (&(given_array){(struct given[]){__VA_ARGS__}, COUNT_OF(((struct given[]){__VA_ARGS__})), 0})
+
+static struct request parsed(const given_array *given) {
+    struct request request;
+    struct error error;
+    if (!request_parse(&request, given, &error)) fail_msg("%s", error.message);
+    return request;
+}
+
+TEST(numbers_have_async_profilers_units) {
+    assert_int_equal(parsed(GIVEN({"duration", "30"})).duration_ns, SECONDS(30));
+    assert_int_equal(parsed(GIVEN({"interval", "1000000"})).interval, NS_PER_MS);
+    assert_int_equal(parsed(GIVEN({"interval", "5ms"})).interval, 5 * NS_PER_MS);
+    assert_int_equal(parsed(GIVEN({"event", "ALLOC"}, {"interval", "2m"})).alloc_interval_bytes, 2 * MB);
+    assert_int_equal(parsed(GIVEN({"event", "lock"})).lock_threshold_ns, 10 * NS_PER_US);
+    assert_int_equal(parsed(GIVEN({"only-ticks-over", "50"})).tick_threshold_ns, 50 * NS_PER_MS);
+    assert_string_equal(parsed(GIVEN({"event", "l1_dcache_load_misses"})).event, "L1-dcache-load-misses");
+    assert_int_equal(parsed(GIVEN({"live", ""})).view, VIEW_LIVE);
+    struct request all = parsed(GIVEN({"event", "cpu"}, {"alloc", "1k"}, {"lock", "0"}));
+    assert_true(all.view == VIEW_CPU && all.has_alloc && all.has_lock);
+}
+
+TEST(any_query_is_in_range_or_refused_by_name) {
+    static const char *const NAMES[] = {"event", "duration", "interval", "jstackdepth", "alloc",
+                                        "lock",  "thread",   "output",   "pid"};
+    static const char *const VALUES[] = {
+        "", "0", "1", "-1", "wall", "lock", "cycles", "1ms", "4k", "true", "9999999999999999999999", "1e9", "svg"};
+    static struct config config;
+    config_set_defaults(&config);
+    uint64_t seed = 11;
+    int accepted = 0;
+    for (int i = 0; i < 5000; i++) {
+        struct given pair[2];
+        for (size_t n = 0; n < 2; n++)
+            pair[n] = (struct given){NAMES[random_below(&seed, COUNT_OF(NAMES))],
+                                     VALUES[random_below(&seed, COUNT_OF(VALUES))]};
+        struct query query;
+        struct error error;
+        if (query_parse(&query, &(given_array){pair, 2, 0}, &config, 1, &error)) {
+            accepted++;
+            assert_in_range(query.request.duration_ns, NS_PER_MS, SECONDS(3600));
+            assert_true(query.request.trigger == TRIGGER_NONE || query.request.interval > 0);
+        } else if (!strstr(error.message, pair[0].name)) {
+            assert_contains(error.message, pair[1].name);
+        }
+        query_free(&query);
+    }
+    assert_in_range(accepted, 200, 2000);
+}
+
+TEST(windows_match_a_plain_search) {
+    uint64_t seed = 12;
+    struct windows windows = {0};
+    bool is_slow[2][100] = {{false}};
+    for (int64_t tick = 99; tick >= 0; tick--) {
+        for (int thread = 0; thread < 2; thread++) {
+            is_slow[thread][tick] = random_below(&seed, 2);
+            if (!is_slow[thread][tick]) continue;
+            windows_add(&windows, (struct edge){thread, tick * 10, true});
+            windows_add(&windows, (struct edge){thread, tick * 10 + 10, false});
+        }
+    }
+    for (int i = 0; i < 2000; i++) assert_int_equal(windows_hold(&windows, i % 2, i / 2), is_slow[i % 2][i / 20]);
+    assert_false(windows_hold(&windows, 2, 5));
+    free(windows.edges.items);
+}
+
+TEST(thrashing_takes_the_slot_from_a_request_but_not_in_its_cooldown) {
+    struct executor executor = {.duration_ns = 20, .cooldown_ns = 600};
+    assert_true(executor_request(&executor, 1000, 10));
+    assert_false(executor_request(&executor, 1000, 11));
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 100), EXECUTOR_DISPLACED);
+    assert_false(executor_request(&executor, 1000, 110));
+    assert_true(executor_expire(&executor, 120));
+    assert_true(executor_request(&executor, 100, 130));
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 140), EXECUTOR_COOLING);
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 150), EXECUTOR_DISPLACED);
+}
+
+TEST(a_spell_outlasts_a_flicker_but_not_a_recovery) {
+    struct spell spell = {0};
+    for (int tenth = 10; tenth <= 60; tenth++) spell_note(&spell, tenth % 10 < 5, SECONDS(tenth / 10.0));
+    assert_true(spell_is_hopeless(&spell, SECONDS(5), 0.9, 0.5, SECONDS(6)));
+    assert_false(spell_is_hopeless(&spell, SECONDS(5), 0.1, 0.5, SECONDS(6)));
+    spell_note(&spell, false, SECONDS(7));
+    spell_note(&spell, true, SECONDS(8));
+    assert_false(spell_is_hopeless(&spell, SECONDS(5), 0.9, 0.5, SECONDS(8)));
+}
+
+TEST(only_loopback_counts_as_loopback) {
+    static const char *const LOOPBACK[] = {"127.0.0.1:80", "127.9.9.9:0", "[::1]:1", "LOCALHOST:65535"};
+    static const char *const OTHER[] = {"0.0.0.0:80", "[::]:80", "192.0.2.1:80"};
+    static const char *const BAD[] = {
+        "", ":", "[", "[:1", "]:1", "::1:80", "127.0.0.1", "127.0.0.1:65536", "example.org:80"};
+    struct address address;
+    struct error error;
+    for (size_t i = 0; i < COUNT_OF(LOOPBACK); i++)
+        assert_true(address_parse(LOOPBACK[i], &address, &error) && address.is_loopback);
+    for (size_t i = 0; i < COUNT_OF(OTHER); i++)
+        assert_true(address_parse(OTHER[i], &address, &error) && !address.is_loopback);
+    for (size_t i = 0; i < COUNT_OF(BAD); i++) assert_false(address_parse(BAD[i], &address, &error));
+}
+
+#ifdef __x86_64__
+__attribute__((noinline)) static void shoot_here(struct reel_shot *shot) {
+    const uint64_t *frame = __builtin_frame_address(0);
+    *shot = (struct reel_shot){.stack_address = (uintptr_t)frame, .stack_bytes = 2048};
+    shot->registers[REEL_FP] = frame[0];
+    shot->registers[REEL_PC] = frame[1];
+    shot->registers[REEL_SP] = (uintptr_t)(frame + 2);
+    int fd = open("/proc/self/mem", O_RDONLY);
+    assert_int_equal(pread(fd, shot->stack, shot->stack_bytes, (off_t)shot->stack_address), shot->stack_bytes);
+    close(fd);
+}
+
+TEST(a_copied_stack_unwinds_and_a_scrambled_one_only_gets_shorter) {
+    static struct reel_shot shot;
+    struct profile profile;
+    profile_init(&profile);
+    int fd = open("/proc/self/mem", O_RDONLY);
+    struct unwinder *unwinder = unwinder_new(getpid(), fd, &(struct reel_hotspot){0}, &profile);
+    shoot_here(&shot);
+    bool is_usable = false;
+    for (enum cstack mode = CSTACK_FP; mode <= CSTACK_DWARF; mode++) {
+        uint32_t stack = unwinder_stack(unwinder, &shot, mode, 100, &is_usable);
+        assert_string_equal(profile_text(&profile, profile_leaf(&profile, stack)->method), __func__);
+        assert_contains(profile_text(&profile, profile_leaf(&profile, profile_caller(&profile, stack))->file),
+                        "libcmocka");
+    }
+    uint64_t seed = 13;
+    for (int i = 0; i < 2000; i++) {
+        shot.stack[random_below(&seed, shot.stack_bytes)] = (unsigned char)random_next(&seed);
+        shot.java_thread = shot.anchor_sp = i % 2 ? shot.stack_address + random_below(&seed, 4096) : 0;
+        unwinder_stack(unwinder, &shot, CSTACK_DWARF, 100, &is_usable);
+        assert_int_equal(is_usable, !shot.anchor_sp);
+    }
+    unwinder_free(unwinder);
+    close(fd);
+    profile_free(&profile);
+}
+#endif
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_have_async_profilers_units),
+        cmocka_unit_test(any_query_is_in_range_or_refused_by_name),
+        cmocka_unit_test(windows_match_a_plain_search),
+        cmocka_unit_test(thrashing_takes_the_slot_from_a_request_but_not_in_its_cooldown),
+        cmocka_unit_test(a_spell_outlasts_a_flicker_but_not_a_recovery),
+        cmocka_unit_test(only_loopback_counts_as_loopback),
+#ifdef __x86_64__
+        cmocka_unit_test(a_copied_stack_unwinds_and_a_scrambled_one_only_gets_shorter),
+#endif
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
