@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the larger programs that some tests need, outside the checkout. A test skips when its program is missing.
-# The JDKs, Spark, MinIO and ruff come from conda-forge, and need micromamba; Azurite and the web tools come from npm.
+# The JDKs, Spark, Flink, MinIO and ruff come from conda-forge, and need micromamba; Azurite and the web tools come from npm.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -34,7 +34,7 @@ from_npm() {
     npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix "$tools/$name" "$@"
 }
 
-[ $# -gt 0 ] || set -- jdk8 jdk11 jdk21 jdk25 spark minio azurite promtool web ruff
+[ $# -gt 0 ] || set -- jdk8 jdk11 jdk21 jdk25 spark flink minio azurite promtool web ruff
 mkdir -p "$tools"
 for name in "$@"; do
     [ "$name" != web ] || apt_install_missing chromium fonts-dejavu-core
@@ -43,13 +43,18 @@ for name in "$@"; do
     case $name in
     jdk*) from_conda "openjdk=${name#jdk}" ;;
     spark) from_conda --no-deps pyspark=3.5.5 ;; # only its jars are used
+    flink) from_conda --no-deps apache-flink-libraries=1.20.1 ;;
+    portable) # what packaging/package.sh builds with and bundles
+        from_conda gcc_linux-64=13 gxx_linux-64=13 sysroot_linux-64=2.28 patchelf libcurl openssl zlib expat jansson \
+            protobuf-c elfutils libunwind libmicrohttpd
+        ;;
     minio) from_conda minio-server ;;
     promtool) from_debian prometheus usr/bin/promtool ;;
     ruff) from_conda ruff=0.16 ;;
     azurite) from_npm azurite@3.34.0 ;;
     web) from_npm eslint@9 @eslint/js@9 globals@17 typescript@5 playwright-core@1 ;;
     *)
-        echo "usage: $0 [jdkN | spark | minio | azurite | promtool | web | ruff]..." >&2
+        echo "usage: $0 [jdkN | spark | flink | portable | minio | azurite | promtool | web | ruff]..." >&2
         exit 2
         ;;
     esac

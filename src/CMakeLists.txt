@@ -1,11 +1,7 @@
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL expat jansson libcrypto libcurl libelf libmicrohttpd
-  libprotobuf-c libunwind-generic zlib)
-pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
-find_program(PROTOC_C NAMES protoc-c REQUIRED)
 # Static, because the agent must load where libinih.so is not installed.
 find_library(INIH_LIBRARY NAMES libinih.a REQUIRED)
+find_path(INIH_INCLUDE_DIR ini.h REQUIRED)
 
 find_program(JAVAC javac HINTS ENV JAVA_HOME PATH_SUFFIXES bin)
 get_filename_component(javac_path "${JAVAC}" REALPATH)
@@ -23,11 +19,49 @@ endif()
 # Each folder is a static library that links the folders it may include.
 function(add_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/(cli/main|agent/agent|agent/api)\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/(cli/main|agent/agent|agent/api|base/gzip)\\.c$")
   add_library(${name} STATIC ${sources})
   target_compile_options(${name} PRIVATE ${WARNINGS})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
+
+add_folder(base Threads::Threads)
+add_folder(config base ${INIH_LIBRARY})
+target_include_directories(config SYSTEM PUBLIC ${INIH_INCLUDE_DIR})
+add_folder(tape base)
+add_folder(detect base)
+add_folder(jvm tape ${CMAKE_DL_LIBS})
+add_folder(sampler jvm)
+add_folder(agent sampler detect config)
+target_include_directories(jvm SYSTEM PUBLIC ${JDK_INCLUDE_DIR} ${JDK_INCLUDE_DIR}/linux)
+
+# An agent and a companion work together only if they agree on these headers.
+set(shared_headers ${PROJECT_SOURCE_DIR}/include/thrashcam/tape_layout.h
+  ${PROJECT_SOURCE_DIR}/include/thrashcam/reel_layout.h ${CMAKE_CURRENT_SOURCE_DIR}/config/config.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shared_headers})
+foreach(header ${shared_headers})
+  file(SHA256 ${header} header_hash)
+  string(SHA256 build_hash "${build_hash}${header_hash}")
+endforeach()
+string(SUBSTRING ${build_hash} 0 8 build_hash)
+target_compile_definitions(tape PRIVATE TAPE_BUILD_HASH=0x${build_hash}U)
+
+add_library(thrashcam_agent MODULE agent/agent.c agent/api.c)
+set_target_properties(thrashcam_agent PROPERTIES OUTPUT_NAME thrashcam)
+target_compile_options(thrashcam_agent PRIVATE ${WARNINGS})
+target_link_libraries(thrashcam_agent PRIVATE agent)
+# nodelete: its threads and exit handler outlive any dlclose. The soname is how thrashcam.h finds it.
+target_link_options(thrashcam_agent PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map
+  -Wl,-soname,libthrashcam.so -Wl,-z,nodelete $<$<NOT:$<OR:$<BOOL:${THRASHCAM_SANITIZE}>,$<BOOL:${THRASHCAM_SANITIZE_THREADS}>>>:-Wl,-z,defs>)
+
+if(THRASHCAM_AGENT_ONLY)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL expat jansson libcrypto libcurl libelf libmicrohttpd
+  libprotobuf-c libunwind-generic zlib)
+find_program(PROTOC_C NAMES protoc-c REQUIRED)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
@@ -50,46 +84,22 @@ add_library(generated STATIC ${generated_sources})
 target_include_directories(generated SYSTEM PUBLIC ${generated})
 target_link_libraries(generated PUBLIC PkgConfig::LIBRARIES)
 
-add_folder(base Threads::Threads PkgConfig::ZLIB)
-
-add_folder(config base ${INIH_LIBRARY})
-add_folder(tape base)
-add_folder(detect base)
-add_folder(jvm tape ${CMAKE_DL_LIBS})
-add_folder(sampler jvm)
-add_folder(agent sampler detect config)
+# The one file of base that needs a library is kept apart, so that the agent builds without that.
+add_library(gzip STATIC base/gzip.c)
+target_compile_options(gzip PRIVATE ${WARNINGS})
+target_link_libraries(gzip PUBLIC base PkgConfig::LIBRARIES)
 add_folder(profile base PkgConfig::LIBRARIES m)
 add_folder(store config PkgConfig::LIBRARIES)
 # GCC's support library has the C++ demangler, without the rest of libstdc++.
 add_folder(unwind profile supc++)
 add_folder(verdict profile config)
 add_folder(record unwind config tape)
-add_folder(spool store)
-add_folder(format verdict generated)
+add_folder(spool store gzip)
+add_folder(format verdict generated gzip)
 add_folder(artifact format)
 add_folder(http artifact record spool)
 add_folder(companion http)
 add_folder(cli companion)
-target_include_directories(jvm SYSTEM PUBLIC ${JDK_INCLUDE_DIR} ${JDK_INCLUDE_DIR}/linux)
-
-# An agent and a companion work together only if they agree on these headers.
-set(shared_headers ${PROJECT_SOURCE_DIR}/include/thrashcam/tape_layout.h
-  ${PROJECT_SOURCE_DIR}/include/thrashcam/reel_layout.h ${CMAKE_CURRENT_SOURCE_DIR}/config/config.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shared_headers})
-foreach(header ${shared_headers})
-  file(SHA256 ${header} header_hash)
-  string(SHA256 build_hash "${build_hash}${header_hash}")
-endforeach()
-string(SUBSTRING ${build_hash} 0 8 build_hash)
-target_compile_definitions(tape PRIVATE TAPE_BUILD_HASH=0x${build_hash}U)
-
-add_library(thrashcam_agent MODULE agent/agent.c agent/api.c)
-set_target_properties(thrashcam_agent PROPERTIES OUTPUT_NAME thrashcam)
-target_compile_options(thrashcam_agent PRIVATE ${WARNINGS})
-target_link_libraries(thrashcam_agent PRIVATE agent)
-# nodelete: its threads and exit handler outlive any dlclose. The soname is how thrashcam.h finds it.
-target_link_options(thrashcam_agent PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map
-  -Wl,-soname,libthrashcam.so -Wl,-z,nodelete $<$<NOT:$<BOOL:${THRASHCAM_SANITIZE}>>:-Wl,-z,defs>)
 
 set(api_source ${CMAKE_CURRENT_SOURCE_DIR}/api/io/thrashcam/Thrashcam.java)
 set(API_JAR ${PROJECT_BINARY_DIR}/lib/thrashcam.jar CACHE INTERNAL "")

@@ -13,6 +13,8 @@ enum exit_status {
     STATUS_BAD_ARTIFACT = 4,
 };
 
+#define HELP_STATUSES "0 success, 1 failure, 2 bad argument or setting, 3 not found, 4 unusable artifact"
+
 struct flag {
     const char *name;  /* NULL ends a table */
     char letter;       /* or 0 */

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/manual.h"
 #include "companion/companion.h"
 
 #include <stdio.h>
@@ -16,7 +16,7 @@ static void print_help(FILE *out) {
         fprintf(out, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fprintf(out, "\nTo watch a JVM, start it with -agentpath:/path/to/libthrashcam.so, or under `thrashcam run`.\n"
                  "After a death, start with `thrashcam show latest`. Each command has its own --help.\n\n"
-                 "exit status: 0 success, 1 failure, 2 bad argument or setting, 3 not found, 4 unusable artifact\n");
+                 "exit status: " HELP_STATUSES "\n");
 }
 
 static int dispatch(int argc, char **argv) {
@@ -43,6 +43,7 @@ static int run(int argc, char **argv) {
         puts("thrashcam " THRASHCAM_VERSION);
         return STATUS_OK;
     }
+    if (strcmp(word, "--generate") == 0) return manual_print(argc > 2 ? argv[2] : "", COMMANDS, COUNT_OF(COMMANDS));
     if (strcmp(word, "companion") == 0) {
         struct error error;
         /* Not exit(): a transfer may still be under way, inside the libraries that exit handlers would shut down. */

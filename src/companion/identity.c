@@ -38,6 +38,14 @@ static void from_flink(struct identity *identity, const char *command) {
     offer(identity->worker, getenv("_FLINK_CONTAINER_ID"));
 }
 
+/* Dataflow names a worker's machine JOB-TIME-RANDOM-harness-RANDOM, and its containers have the machine's name. */
+static void from_dataflow(struct identity *identity, const char *command) {
+    const char *end = strstr(identity->host, "-harness-");
+    if (!end || !text_starts_with(command, "org.apache.beam.")) return;
+    offer_span(identity->job, identity->host, (size_t)(end - identity->host));
+    offer(identity->worker, identity->host);
+}
+
 /* container_[e17_]1410901177871_0001_01_000005 belongs to application_1410901177871_0001. */
 static void from_yarn(struct identity *identity) {
     const char *container = getenv("CONTAINER_ID");
@@ -89,6 +97,7 @@ void identity_detect(struct identity *identity, const struct config *config, con
     offer(identity->worker, config->worker.name);
     from_spark(identity, command);
     from_flink(identity, command);
+    from_dataflow(identity, command);
     from_yarn(identity);
     from_kubernetes(identity);
     from_main_class(identity, command, pid);

@@ -59,5 +59,6 @@ bool dump_write(JNIEnv *jni, struct error *error) {
     call(jni, dump.path);
     bool has_failed = (*jni)->ExceptionCheck(jni);
     (*jni)->ExceptionClear(jni);
-    return !has_failed || error_set(error, ERROR_FAILED, "the JVM could not write it; the disk may have filled, or on JDK 8 the heap");
+    return !has_failed ||
+           error_set(error, ERROR_FAILED, "the JVM could not write it; the disk may have filled, or on JDK 8 the heap");
 }

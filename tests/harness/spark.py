@@ -25,13 +25,23 @@ def build_jobs(scratch):
     return scratch / "jobs.jar"
 
 
-def run_job(scratch, job, executor_options, while_running=None, prefix=()):
-    """Returns the driver's status and output, once every process of the cluster has gone."""
+def make_home(scratch):
+    """Returns a SPARK_HOME, and the variables that keep Spark on loopback."""
     home = scratch / "spark-home"
     home.mkdir()
     (home / "jars").symlink_to(installation() / "jars")
     (home / "bin").symlink_to(installation() / "bin")
     (home / "RELEASE").touch()
+    return home, {
+        "SPARK_HOME": home,
+        "JAVA_HOME": tools.default_home(),
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "SPARK_LOCAL_HOSTNAME": "127.0.0.1",
+        "SPARK_SCALA_VERSION": "2.12",
+    }
+
+
+def submission(scratch, job, master, executor_options, more_settings=None):
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -42,29 +52,25 @@ def run_job(scratch, job, executor_options, while_running=None, prefix=()):
         "spark.local.dir": scratch,
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
         "spark.executor.extraJavaOptions": executor_options,
+        **(more_settings or {}),
     }
-    command = [
-        *prefix,
-        "bash",
-        home / "bin/spark-class",
-        "org.apache.spark.deploy.SparkSubmit",
+    launch = ["bash", scratch / "spark-home/bin/spark-class", "org.apache.spark.deploy.SparkSubmit"]
+    options = [
         "--master",
-        "local-cluster[1,1,512]",
+        master,
         "--class",
         f"com.acme.{job}",
         *(f"--conf={key}={value}" for key, value in settings.items()),
-        build_jobs(scratch),
     ]
+    return [*launch, *options, build_jobs(scratch)]
+
+
+def run_job(scratch, job, executor_options, while_running=None, prefix=()):
+    """Returns the driver's status and output, once every process of the cluster has gone."""
+    _, variables = make_home(scratch)
+    command = [*prefix, *submission(scratch, job, "local-cluster[1,1,512]", executor_options)]
     mark = uuid.uuid4().hex
-    environment = tools.environment(
-        scratch,
-        SPARK_HOME=home,
-        JAVA_HOME=tools.default_home(),
-        SPARK_LOCAL_IP="127.0.0.1",
-        SPARK_LOCAL_HOSTNAME="127.0.0.1",
-        SPARK_SCALA_VERSION="2.12",
-        TEST_MARK=mark,
-    )
+    environment = tools.environment(scratch, TEST_MARK=mark, **variables)
     try:
         with (scratch / "driver.log").open("wb") as log:
             driver = subprocess.Popen(

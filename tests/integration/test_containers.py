@@ -15,6 +15,19 @@ def checkpoints(jvm):
     return list(jvm.spool.glob(".checkpoints/*/*/*.tar.gz"))
 
 
+def test_a_dataflow_worker_is_named_after_its_machine(java, tmp_path):
+    needs.namespaces()
+    source = "package org.apache.beam; class Harness { public static void main(String[] a) throws Exception { System.in.read(); } }"
+    (tmp_path / "Harness.java").write_text(source)
+    subprocess.run(["javac", "-d", tmp_path, tmp_path / "Harness.java"], check=True)
+    host = "clicks-01311200-x7k2-harness-9qfz"
+    named = [*needs.NAMESPACE, "--uts", "sh", "-c", f'hostname {host} && exec "$@"', "-"]
+    jvm = java("org.apache.beam.Harness", prefix=named, flags=[f"-Xbootclasspath/a:{tmp_path}"])
+    jvm.wait_for_companion()
+    jvm.kill()
+    assert [(incident["job"], incident["worker"]) for incident in jvm.incidents()] == [("clicks-01311200-x7k2", host)]
+
+
 def test_run_as_pid_1_delivers_a_sudden_death(java, serve):
     needs.namespaces()
     store = serve()

@@ -91,7 +91,7 @@ def test_promtool_accepts_the_metrics_and_names_stay_text(listen):
     metrics = endpoint.get("/metrics")
     subprocess.run([promtool, "check", "metrics"], input=metrics.body, check=True)
     assert 'worker_job="<b>\\"\\\\"' in metrics.text and "thrashcam_thrashing 0\n" in metrics.text
-    assert "<b>\"" not in (page := endpoint.get("/").text) and "&#60;b&#62;" in page
+    assert '<b>"' not in (page := endpoint.get("/").text) and "&#60;b&#62;" in page
 
 
 def test_bad_requests_say_why(listen):

@@ -304,7 +304,9 @@ def test_what_cannot_be_recorded_says_why(warm, cli):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 def test_another_user_is_refused_and_root_is_not(warm, cli):
     jvm = warm("Probe idle")
-    name = wait_for(lambda: re.search(rf"@(thrashcam-\d+-{jvm.pid})@", Path("/proc/net/unix").read_text()), "its socket")[1]
+    name = wait_for(
+        lambda: re.search(rf"@(thrashcam-\d+-{jvm.pid})@", Path("/proc/net/unix").read_text()), "its socket"
+    )[1]
     client = f"import socket; s = socket.socket(1, 5); s.connect('\\0{name}'.ljust(108, '\\0')); print(s.recv(999))"
     refusal = subprocess.run(
         ["/usr/bin/python3", "-c", client], user="nobody", cwd="/", capture_output=True, text=True, check=True

@@ -1,0 +1,106 @@
+#!/usr/bin/python3
+"""Builds the fuzzers with clang and runs each for a while. A finding is left in build/fuzz, and fails the run."""
+
+import argparse
+import gzip
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import tools
+from harness.jvm import members
+
+BUILD = tools.BUILD / "fuzz"
+KEY = b"p/job/20260131T235959Z-worker-0123abcd.tar.gz"
+KEYS = b'\x08{"AccessKeyId":"a","SecretAccessKey":"b","Token":"c","access_token":"d"}\0'
+LISTING = (
+    b"\x08<ListBucketResult><Key>%s</Key><IsTruncated>true</IsTruncated><NextContinuationToken>n</NextContinuationToken></ListBucketResult>\0"
+    % KEY
+)
+
+
+def seeds():
+    artifacts = []
+    for path in tools.ROOT.glob("tests/fixtures/format-1/*.tar.gz"):
+        parts = members(path)
+        facts = json.loads(parts["incident.json"])
+        small = json.dumps({**facts, "threads": None, "gc": {"pauses": facts["gc"]["pauses"][:3]}}).encode()
+        artifacts += [small + b"\0" + parts["profile.pb"], gzip.decompress(path.read_bytes())[:4096]]
+    return {
+        "config": [
+            *(path.read_bytes() for path in tools.ROOT.glob("config/*.ini")),
+            b"upload.url=s3://b/p\\,q,http.listen=[::1]:0",
+        ],
+        "tape": [bytes(7), bytes(range(70))],
+        "artifact": [seed for seed in artifacts if len(seed) <= 65536],
+        "query": [
+            b"event=wall&duration=5&output=jfr&interval=5ms&jstackdepth=9&minwidth=1&refreshDelay=1&pid=1&thread&simple=true",
+            b"alloc=1k&live&lock=1ms&cstack=dwarf&begin=a&end=b&ttsp=false&thread=a\\d&regex&include=*a&view=cpu&only-ticks-over=5",
+        ],
+        "replies": [
+            b"\0" + KEYS + LISTING * 2,
+            b"\3\x08token\0\x08role\0" + KEYS + LISTING,
+            b"\1" + KEYS + b'\x08{"items":[{"name":"%s"}],"nextPageToken":"n"}' % KEY,
+            b"\2\x08<EnumerationResults><Name>%s</Name><NextMarker>n</NextMarker></EnumerationResults>" % KEY,
+            b"\4"
+            + KEYS
+            + b"\x08<InitiateMultipartUploadResult><UploadId>u</UploadId></InitiateMultipartUploadResult>\0\x08a\0\x08b\0\x08<Error>",
+        ],
+    }
+
+
+def run(name, inputs, seconds):
+    corpus = BUILD / f"corpus-{name}"
+    corpus.mkdir(exist_ok=True)
+    for number, data in enumerate(inputs):
+        (corpus / f"seed-{number}").write_bytes(data)
+    command = [
+        BUILD / f"tests/fuzz/fuzz_{name}",
+        f"-max_total_time={seconds}",
+        "-timeout=25",
+        "-seed=1",
+        f"-artifact_prefix={name}-",
+        corpus,
+    ]
+    result = subprocess.run(
+        command, cwd=BUILD, env=tools.environment(BUILD), capture_output=True, text=True, errors="replace", check=False
+    )
+    done = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", result.stderr)
+    print(
+        f"{name}: {int(done[1]):,} inputs, {done[2]} edges"
+        if done and not result.returncode
+        else result.stderr[-6000:],
+        flush=True,
+    )
+    return result.returncode
+
+
+def main():
+    everything = seeds()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--only", action="append", choices=everything)
+    options = parser.parse_args()
+    names = options.only or list(everything)
+    settings = [
+        "-DCMAKE_C_COMPILER=clang",
+        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DCMAKE_C_FLAGS=-O1",
+        "-DTHRASHCAM_SANITIZE=ON",
+        "-DTHRASHCAM_FUZZ=ON",
+    ]
+    subprocess.run(["cmake", "-S", tools.ROOT, "-B", BUILD, *settings], stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(
+        ["cmake", "--build", BUILD, "-j", "2", "--target", *(f"fuzz_{name}" for name in names)],
+        stdout=subprocess.DEVNULL,
+        check=True,
+    )
+    with ThreadPoolExecutor(options.jobs) as pool:
+        sys.exit(any(list(pool.map(lambda name: run(name, everything[name], options.seconds), names))))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${fuzzers})
+  get_filename_component(name ${source} NAME_WE)
+  if(THRASHCAM_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer $<$<STREQUAL:${name},fuzz_replies>:-Wl,--wrap=transfer_run>)
+  else()
+    add_library(${name} OBJECT ${source}) # for the linters
+  endif()
+  target_link_libraries(${name} PRIVATE companion)
+endforeach()

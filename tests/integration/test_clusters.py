@@ -1,0 +1,44 @@
+"""The recipes for Spark standalone and Flink, on real daemons."""
+
+import contextlib
+import re
+
+import pytest
+
+from harness import clusters, needs, spark, tools
+from harness.jvm import culprit, facts, wait_for
+
+
+@pytest.fixture
+def cluster(tmp_path, cleanup, minio):
+    return cleanup.enter_context(contextlib.closing(clusters.Cluster(tmp_path, minio.env)))
+
+
+def stored(minio, prefix, suffix):
+    listing = minio.client.list_objects_v2(Bucket="bucket", Prefix=prefix).get("Contents", [])
+    return [entry["Key"] for entry in listing if entry["Key"].split(".", 1)[1] == suffix]
+
+
+def test_three_spark_executors_agree_on_the_line(cluster, minio, cli, tmp_path):
+    needs.present(spark.installation(), "spark")
+    driver = clusters.start_spark(cluster, f"-agentpath:{tools.AGENT}=upload.url=s3://bucket/spark")
+    wait_for(lambda: len(stored(minio, "spark/", "partial.tar.gz")) >= 3, "three executors to thrash", 300, 1)
+    driver.terminate()
+    wait_for(lambda: len(stored(minio, "spark/", "tar.gz")) >= 3, "their reports", 120, 0.5)
+    application = re.search(r"app-\d+-\d+", (tmp_path / "driver.log").read_text())[0]
+    assert (
+        "3 of 3 workers: Memo.java:12"
+        in cli("summary", "s3://bucket/spark", "--job", application, env=minio.env).stdout
+    )
+
+
+def test_a_flink_taskmanager_delivers_its_report(cluster, minio):
+    needs.present(clusters.flink_libraries(), "flink")
+    clusters.start_flink(cluster, f"-agentpath:{tools.AGENT}=upload.url=s3://bucket/flink,profile.duration=2s")
+    incident = facts(minio.get(wait_for(lambda: stored(minio, "flink/", "tar.gz"), "the report", 240, 0.5)[0]))
+    assert (incident["job"], incident["worker"], culprit(incident)["file"], culprit(incident)["method"]) == (
+        "clicks",
+        "tm-1",
+        "Sessions.java",
+        "open",
+    )

@@ -1,0 +1,65 @@
+/* The watchdog's executor and the companion's line, on two threads as they are in two processes. */
+#include "unit.h"
+
+#include "agent/agent.h"
+#include "agent/recordings.h"
+#include "base/log.h"
+#include "record/line.h"
+
+#include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct agent agent;
+static atomic_bool is_done;
+static int agent_end;
+
+static void *watch(void *unused) {
+    for (uint64_t seed = 14; !is_done; clock_sleep(20 * NS_PER_US)) {
+        if (random_below(&seed, 50) == 0)
+            recordings_trigger(TAPE_REASON_THRASHING, (struct detector_result){0}, clock_now_ns());
+        recordings_attend(clock_now_ns());
+        send(agent_end, "", 1, MSG_DONTWAIT);
+    }
+    return unused;
+}
+
+TEST(every_granted_request_has_the_slot_to_itself) {
+    struct error error;
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    agent_end = dup(ends[0]);
+    assert_int_equal(dup2(ends[1], TAPE_SOCKET_DESCRIPTOR), TAPE_SOCKET_DESCRIPTOR);
+    struct tape *tape = agent.tape = tape_create(&agent.tape_fd, &error);
+    agent.config.profile.duration_ns = agent.config.trigger.cooldown_ns = NS_PER_MS;
+    log_set_level(LOG_OFF);
+    recordings_init();
+    pthread_t watchdog;
+    pthread_create(&watchdog, NULL, watch, NULL);
+    struct line line = {.tape = tape};
+    int granted = 0;
+    int refused = 0;
+    while (granted < 100 || refused < 100) {
+        uint32_t number = 0;
+        uint32_t settled = tape->progress.finals_done = tape->state.incidents_closed;
+        if (!line_ask(&line, TAPE_ASK_START, &(struct tape_plan){.duration_ns = SECONDS(100)}, &number, &error)) {
+            assert_int_equal(error.kind, ERROR_TRANSIENT);
+            refused++;
+            continue;
+        }
+        granted++;
+        assert_int_equal(number, settled + 1);
+        struct tape_incident incident;
+        if (tape_ring_read(tape->incidents, number - 1, &incident))
+            assert_int_equal(incident.reason, TAPE_REASON_MANUAL);
+        bool was_running = line_ask(&line, TAPE_ASK_STOP, NULL, &(uint32_t){number}, &error);
+        assert_true(tape->state.incidents_closed >= number && (was_running || tape->state.incidents_opened > number));
+    }
+    is_done = true;
+    pthread_join(watchdog, NULL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_granted_request_has_the_slot_to_itself)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
