@@ -11,7 +11,7 @@ if(NOT JDK_INCLUDE_DIR)
   message(FATAL_ERROR "jvmti.h was not found: install JDK 11 or later, or set JAVA_HOME")
 endif()
 
-set(WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Werror=unused-result -Wno-format-truncation)
+set(WARNINGS -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Werror=unused-result $<$<C_COMPILER_ID:GNU>:-Wno-format-truncation>)
 if(THRASHCAM_WERROR)
   list(APPEND WARNINGS -Werror)
 endif()

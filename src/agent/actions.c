@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #define RECENT_NS NS_PER_S
-#define HOOKS_NS (10 * NS_PER_S) /* for shutdown hooks, after SIGTERM */
+#define HOOKS_NS (10 * NS_PER_S) /* for shutdown hooks, after a signal that can be handled */
 #define SIGNAL_NS (200 * NS_PER_MS)
 #define HOLD_NAP_NS (50 * NS_PER_MS)
 
@@ -77,9 +77,9 @@ static void end_jvm(void) {
     int number = config_exit_signal(config);
     if (number) {
         log_warning("sending signal %d to this JVM", number);
-        is_signalled = number == SIGTERM;
+        is_signalled = number != SIGKILL && number != SIGABRT;
         kill(getpid(), number);
-        clock_sleep(number == SIGTERM ? HOOKS_NS : SIGNAL_NS);
+        clock_sleep(is_signalled ? HOOKS_NS : SIGNAL_NS);
     }
     log_warning("exiting with status %d", (int)config->action.exit_code);
     _exit((int)config->action.exit_code);

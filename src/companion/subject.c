@@ -129,34 +129,53 @@ static bool is_last_resort(const struct tape *tape, uint32_t age, struct tape_pa
     return pause->kind == TAPE_PAUSE_FULL && pause->cause != TAPE_CAUSE_EXPLICIT;
 }
 
-enum exhausted subject_infer_exhausted(const struct subject *subject) {
-    const struct tape *tape = subject->tape;
+static bool status_says_oom(const struct subject *subject) {
     const struct ending *ending = &subject->ending;
+    return subject_flag(subject, "ExitOnOutOfMemoryError") && ending->has_status &&
+           ending->exit_status == EXIT_ON_OOM_STATUS && !ending->is_orderly;
+}
+
+static bool oom_is_fatal(const struct subject *subject) {
+    return subject_flag(subject, "ExitOnOutOfMemoryError") || subject_flag(subject, "CrashOnOutOfMemoryError") ||
+           subject_flag(subject, "OnOutOfMemoryError");
+}
+
+static bool metaspace_is_full(const struct subject *subject) {
+    double limit = (double)subject_flag(subject, "MaxMetaspaceSize");
+    return limit > 0 && (double)subject->tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * limit;
+}
+
+/* What the last collections before an end show. */
+struct last_words {
+    enum tape_cause cause;
+    bool are_recent, gave_up;
+};
+
+/* Before it gives up, a collector runs its last resort back to back, however full the heap looks. One is enough where
+ * an option makes the error fatal, as when a single large request fails on a roomy heap. */
+static struct last_words read_last_words(const struct subject *subject) {
+    const struct tape *tape = subject->tape;
     struct tape_pause last = {0};
     struct tape_pause before = {0};
     bool ended_full = is_last_resort(tape, 0, &last);
+    bool has_stalled = last.cause == TAPE_CAUSE_STALL;
+    bool tried_twice =
+        ended_full && (is_last_resort(tape, 1, &before) || (has_stalled && last.heap_bytes >= before.heap_bytes));
     double silent_ms = capture_ms(tape, subject_now_ns(subject)) - capture_ms(tape, last.end_ns);
-    bool is_recent = last.end_ns && silent_ms < DYING_MS;
-    bool exits_on_oom = subject_flag(subject, "ExitOnOutOfMemoryError");
-    bool says_so =
-        exits_on_oom && ending->has_status && ending->exit_status == EXIT_ON_OOM_STATUS && !ending->is_orderly;
-    if (!says_so && (ending->was_oom_killed || (!is_recent && !subject_flag(subject, "HeapDumpOnOutOfMemoryError"))))
-        return EXHAUSTED_NOTHING;
+    bool are_recent = last.end_ns && silent_ms < DYING_MS;
+    bool died_of_one = oom_is_fatal(subject) && (ended_full || has_stalled) && silent_ms < AT_ONCE_MS;
+    return (struct last_words){last.cause, are_recent, (are_recent && tried_twice) || died_of_one};
+}
 
-    double metaspace_limit = (double)subject_flag(subject, "MaxMetaspaceSize");
-    bool is_metaspace_full =
-        metaspace_limit > 0 && (double)tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * metaspace_limit;
-
-    /* Before it gives up, a collector runs its last resort back to back, however full the heap looks.
-     */
-    bool gave_up =
-        is_recent && ended_full &&
-        (is_last_resort(tape, 1, &before) || (last.cause == TAPE_CAUSE_STALL && last.heap_bytes >= before.heap_bytes));
-    /* One is enough where an option makes the error fatal, as when a single large request fails on a roomy heap. */
-    bool is_fatal =
-        exits_on_oom || subject_flag(subject, "CrashOnOutOfMemoryError") || subject_flag(subject, "OnOutOfMemoryError");
-    gave_up |= is_fatal && (ended_full || last.cause == TAPE_CAUSE_STALL) && silent_ms < AT_ONCE_MS;
-    if (last.cause == TAPE_CAUSE_METASPACE && (is_metaspace_full || says_so || gave_up)) return EXHAUSTED_METASPACE;
-    return says_so || gave_up || subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
-                                                                                             : EXHAUSTED_NOTHING;
+enum exhausted subject_infer_exhausted(const struct subject *subject) {
+    struct last_words words = read_last_words(subject);
+    bool is_certain = status_says_oom(subject);
+    /* Writing a heap dump can take any time. */
+    bool is_unrelated =
+        subject->ending.was_oom_killed || (!words.are_recent && !subject_flag(subject, "HeapDumpOnOutOfMemoryError"));
+    if (is_unrelated && !is_certain) return EXHAUSTED_NOTHING;
+    bool has_run_out = is_certain || words.gave_up;
+    if (words.cause == TAPE_CAUSE_METASPACE && (has_run_out || metaspace_is_full(subject))) return EXHAUSTED_METASPACE;
+    return has_run_out || subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
+                                                                                      : EXHAUSTED_NOTHING;
 }

@@ -37,7 +37,7 @@ void config_set_defaults(struct config *config) {
 }
 
 int config_exit_signal(const struct config *config) {
-    static const int SIGNALS[] = {0, SIGTERM, SIGKILL, SIGABRT};
+    static const int SIGNALS[] = {0, SIGTERM, SIGKILL, SIGABRT, SIGINT, SIGHUP, SIGQUIT, SIGUSR1};
     return SIGNALS[(size_t)config->action.exit_signal % COUNT_OF(SIGNALS)];
 }
 

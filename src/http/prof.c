@@ -113,10 +113,14 @@ static void fetch(struct prof *prof, const char *name, struct reply *reply) {
     reply_say(reply, HTTP_NOT_FOUND, "there is no such result; the last %d are kept", PROF_MOST_RESULTS);
 }
 
+bool prof_is_its_path(const char *path) {
+    return strcmp(path, "/prof") == 0 || strcmp(path, "/prof/") == 0;
+}
+
 bool prof_serve(struct prof *prof, const char *path, const given_array *parameters, struct reply *reply) {
     static const char *const FOLDERS[] = {OUTPUT_PATH, "/prof-output-hbase/", "/prof-output/"};
     const char *file = given_value(parameters, "file");
-    bool is_prof = strcmp(path, "/prof") == 0 || strcmp(path, "/prof/") == 0;
+    bool is_prof = prof_is_its_path(path);
     for (size_t i = 0; i < COUNT_OF(FOLDERS); i++) {
         if (!text_starts_with(path, FOLDERS[i])) continue;
         fetch(prof, path + strlen(FOLDERS[i]), reply);

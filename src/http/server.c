@@ -42,7 +42,7 @@ static void route(struct server *server, struct MHD_Connection *connection, cons
     MHD_free(MHD_basic_auth_get_username_password(connection, &password));
     struct caller caller = {header(connection, "Host"), header(connection, "Authorization"),
                             header(connection, "Origin"), header(connection, "Sec-Fetch-Site"), password};
-    bool is_prof = text_starts_with(path, "/prof");
+    bool is_prof = prof_is_its_path(path);
     if (strcmp(method, "OPTIONS") == 0 && gate_allows_origin(config, caller.origin)) {
         reply->status = HTTP_NO_CONTENT;
     } else if (strcmp(method, "GET") != 0 && (strcmp(method, "HEAD") != 0 || is_prof)) {

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -22,12 +23,13 @@ static int open_plainly(struct perf_event_attr *attributes, pid_t task) {
     return (int)syscall(SYS_perf_event_open, attributes, task, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Some seccomp filters, such as systemd's, answer with a fatal signal. So a child tries first. */
+/* Some seccomp filters, such as systemd's, answer with a fatal signal. So a child, which leaves no core, tries first.
+ */
 static int open_attributes(struct perf_event_attr *attributes, pid_t task) {
     static enum { UNTRIED, SAFE, FATAL } call;
     if (call == UNTRIED) {
         pid_t child = fork();
-        if (!child) _exit(open_plainly(attributes, task) < 0);
+        if (!child) _exit(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0 || open_plainly(attributes, task) < 0);
         int status = 0;
         if (child > 0) call = waitpid(child, &status, 0) == child && WIFSIGNALED(status) ? FATAL : SAFE;
     }

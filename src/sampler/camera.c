@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { MOST_KEYS = 1024, FOREIGN_STACK_BYTES = 32 * 1024, KNOWN_CLASSES = 32 };
+enum { FOREIGN_STACK_BYTES = 32 * 1024, KNOWN_CLASSES = 32 };
 
 /* Never SIGPROF, which is other profilers'. SIGURG comes first, as it is ignored should anyone reset its handler. None
  * is a real-time signal: when their queue is full, the kernel sends a fatal SIGIO instead. */
@@ -24,7 +25,8 @@ static struct {
     const struct jvm *jvm;
     const void *jni_functions;
     void (*wake)(void);
-    int thread_key; /* under which HotSpot keeps each thread's Thread; -1 if not found */
+    int thread_key;         /* under which HotSpot keeps each thread's Thread; -1 if not found */
+    pthread_key_t fork_key; /* set in a thread that has blocked the signal for its fork */
     bool has_exact_inlining;
     _Atomic(struct reel *) reel;
     int reel_fd, memory_fd;
@@ -48,7 +50,7 @@ void camera_open(const struct jvm *jvm, JNIEnv *jni, bool exact_inlining, void (
     const bool *flag = hotspot_flag("DebugNonSafepoints");
     camera.has_exact_inlining = exact_inlining ? keep_inlining() : flag && *flag;
     /* Through the key, as the JVM's own thread-local variable can call malloc when it is read. */
-    for (int key = 0; jvm->env_offset && key < MOST_KEYS && camera.thread_key < 0; key++) {
+    for (int key = 0; jvm->env_offset && key < PTHREAD_KEYS_MAX && camera.thread_key < 0; key++) {
         if (pthread_getspecific((pthread_key_t)key) == (char *)jni - jvm->env_offset) camera.thread_key = key;
     }
 }
@@ -161,20 +163,23 @@ __attribute__((noinline)) void camera_take_allocation(const struct tape_sample *
     take(registers, sample);
 }
 
-static void mask_signal(int how) {
+/* Returns whether it was blocked before. */
+static bool mask_signal(int how) {
+    sigset_t before;
     sigset_t ours;
     sigemptyset(&ours);
     sigaddset(&ours, camera.signal);
-    pthread_sigmask(how, &ours, NULL);
+    pthread_sigmask(how, &ours, &before);
+    return sigismember(&before, camera.signal);
 }
 
 /* Before Linux 4.19 a signal restarts fork, which a large process could then never finish. */
 static void before_fork(void) {
-    if (camera.is_running) mask_signal(SIG_BLOCK);
+    pthread_setspecific(camera.fork_key, camera.is_running && !mask_signal(SIG_BLOCK) ? &camera : NULL);
 }
 
 static void after_fork(void) {
-    mask_signal(SIG_UNBLOCK);
+    if (pthread_getspecific(camera.fork_key)) mask_signal(SIG_UNBLOCK);
 }
 
 static bool take_signal(struct error *error) {
@@ -187,7 +192,8 @@ static bool take_signal(struct error *error) {
         if (present.sa_sigaction != on_signal &&
             (present.sa_handler != SIG_DFL || sigaction(SIGNALS[i], &ours, NULL) != 0))
             continue;
-        if (!atomic_exchange(&camera.signal, SIGNALS[i])) pthread_atfork(before_fork, after_fork, after_fork);
+        if (!atomic_exchange(&camera.signal, SIGNALS[i]) && pthread_key_create(&camera.fork_key, NULL) == 0)
+            pthread_atfork(before_fork, after_fork, after_fork);
         camera.reel->signal = SIGNALS[i];
         return true;
     }

@@ -269,6 +269,14 @@ def test_other_readers_open_a_recording(warm, cli, tmp_path):
     assert "Lock waits (" in cli("show").stdout
 
 
+def test_a_released_recording_still_opens(cli):
+    fixture = tools.ROOT / "tests/fixtures/format-1/recording.tar.gz"
+    totals = {profile["view"]: profile["total"] for profile in facts(fixture)["recording"]["profiles"]}
+    views = {view: stacks(cli("convert", fixture, "--view", view, *COLLAPSED).stdout) for view in ("wall", "lock")}
+    assert {view: total(profile) for view, profile in views.items()} == totals
+    assert total(views["wall"], "Split.takeLock", "JVM_Sleep") and total(views["lock"], "Split.enterMonitor")
+
+
 def test_a_terminal_gets_a_progress_bar(warm, cli):
     jvm = warm("Probe idle")
     ours, theirs = pty.openpty()

@@ -58,16 +58,21 @@ export function toggleButton(label, onChange, isOn = false) {
   return button;
 }
 
-/** Switches from the system's theme to the other one. Canvases repaint on the "theme" event. */
+/** Follows the system's theme until it is pressed. Canvases repaint on the "theme" event. */
 export function themeButton() {
   const system = matchMedia("(prefers-color-scheme: dark)");
-  const announce = () => document.dispatchEvent(new Event("theme"));
-  system.addEventListener("change", announce);
   const choose = (/** @type {boolean} */ isDark) => {
     document.documentElement.dataset.theme = isDark ? "dark" : "light";
-    announce();
+    document.dispatchEvent(new Event("theme"));
   };
-  return toggleButton("Dark", choose, system.matches);
+  const follow = () => choose(system.matches);
+  system.addEventListener("change", follow);
+  follow();
+  const override = (/** @type {boolean} */ isDark) => {
+    system.removeEventListener("change", follow);
+    choose(isDark);
+  };
+  return toggleButton("Dark", override, system.matches);
 }
 
 /**
