@@ -34,7 +34,8 @@ if(THRASHCAM_SANITIZE_THREADS)
   add_link_options(-fsanitize=thread)
 endif()
 if(THRASHCAM_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Tracing each comparison makes the fuzzers several times slower. They still see the arguments of strcmp and memcmp.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
 endif()
 
 add_subdirectory(src)

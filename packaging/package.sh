@@ -59,6 +59,8 @@ bundle() {
         echo "Something in the tree needs glibc 2.$newest" >&2
         exit 1
     }
+    old=$portable/$machine-conda-linux-gnu/sysroot/lib64
+    LD_BIND_NOW=1 "$old/ld-2.28.so" --library-path "$old" "$tree/bin/thrashcam" --version >/dev/null
 }
 
 # The system's own folders get what must be found there.

@@ -50,9 +50,10 @@ add_library(thrashcam_agent MODULE agent/agent.c agent/api.c)
 set_target_properties(thrashcam_agent PROPERTIES OUTPUT_NAME thrashcam)
 target_compile_options(thrashcam_agent PRIVATE ${WARNINGS})
 target_link_libraries(thrashcam_agent PRIVATE agent)
-# nodelete: its threads and exit handler outlive any dlclose. The soname is how thrashcam.h finds it.
+# nodelete: its threads and exit handler outlive any dlclose. now: binding a symbol takes more stack than a signal
+# handler may have. The soname is how thrashcam.h finds it.
 target_link_options(thrashcam_agent PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/exports.map
-  -Wl,-soname,libthrashcam.so -Wl,-z,nodelete $<$<NOT:$<OR:$<BOOL:${THRASHCAM_SANITIZE}>,$<BOOL:${THRASHCAM_SANITIZE_THREADS}>>>:-Wl,-z,defs>)
+  -Wl,-soname,libthrashcam.so -Wl,-z,nodelete,-z,now $<$<NOT:$<OR:$<BOOL:${THRASHCAM_SANITIZE}>,$<BOOL:${THRASHCAM_SANITIZE_THREADS}>>>:-Wl,-z,defs>)
 
 if(THRASHCAM_AGENT_ONLY)
   return()

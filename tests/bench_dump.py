@@ -4,7 +4,6 @@
 import contextlib
 import gzip
 import shutil
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -33,12 +32,9 @@ def main():
         dump = Path(scratch) / "heap.hprof"
         with gzip.open(stored["Body"]) as source, dump.open("wb") as target:
             shutil.copyfileobj(source, target)
-        jhat = subprocess.run(
-            [tools.jdks()[8] / "bin/jhat", "-parseonly", "true", dump], capture_output=True, text=True, check=True
-        )
-        assert "Snapshot resolved" in jhat.stdout and peak < 64 * 1024
+        assert tools.jhat_opens(dump) and 0 < peak < 64 * 1024
         print(
-            f"{dump.stat().st_size / 2**20:.0f} MB, gzipped to {stored['ContentLength'] / 2**20:.0f} MB (ETag {stored['ETag']}), "
+            f"{dump.stat().st_size / 2**20:.0f} MB, gzipped to {stored['ContentLength'] / 2**20:.0f} MB, "
             f"held the exit for {seconds:.0f} s; the companion's peak RSS was {peak / 1024:.0f} MB; jhat opened it"
         )
 

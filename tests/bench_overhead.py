@@ -6,6 +6,7 @@ import contextlib
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -28,6 +29,9 @@ WORKLOADS = {
 # Two-sided 95% points of Student's t, by degrees of freedom.
 T_POINTS = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 20: 2.09}
 OURS = f"-agentpath:{tools.AGENT}=log.level=debug"
+# The most CPU, in percent, by the row's title.
+TARGETS = {"depth-60": 1, "javac": 0.3, "spark": 0.3, "depth-60, in a time box": 5}
+MISSED = []
 
 
 def tool_flags(options, scratch):
@@ -43,6 +47,11 @@ def tool_flags(options, scratch):
     if options.jvmquake:
         flags["jvmquake"] = [f"-agentpath:{options.jvmquake.resolve()}"]
     return flags
+
+
+def require(is_met, target):
+    if not is_met:
+        MISSED.append(target)
 
 
 def print_row(*cells):
@@ -105,6 +114,8 @@ def measure_cpu(flags, options):
     for title, name, words in runs:
         run = run_once(name, words, options.cpu_seconds, tools.AGENT.name)
         print_row(title, f"{run['percent']:.2f}%", *run["perf"], f"{run['callback_us']:.1f}", f"{run['megabytes']:.1f}")
+    require(run["percent"] <= TARGETS.get(title, 100), f"CPU of {title}")
+        require(run["callback_us"] < 2 and run["megabytes"] <= 8, f"callbacks or memory of {title}")
     if options.async_profiler:
         run = run_once("depth-60", flags["async-profiler"], options.cpu_seconds, options.async_profiler.name)
         print_row("depth-60, async-profiler", "", *run["perf"], "", "")
@@ -150,6 +161,7 @@ def measure_start(flags, _):
                 times[tool].append(1000 * (time.perf_counter() - start))
     print_heading("", *flags)
     print_row("ms to start and exit", *(f"{statistics.median(values):.0f}" for values in times.values()))
+    require(statistics.median(times["thrashcam"]) - statistics.median(times["none"]) <= 10, "start and exit")
 
 
 def measure_idle(_, options):
@@ -158,13 +170,15 @@ def measure_idle(_, options):
         time.sleep(2)
         before = costs.own_cpu_ns(*pids)
         time.sleep(options.cpu_seconds)
-        print(f"\nAn idle JVM: {(costs.own_cpu_ns(*pids) - before) / options.cpu_seconds / 1e7:.4f}% of a core")
+        percent = (costs.own_cpu_ns(*pids) - before) / options.cpu_seconds / 1e7
+    print(f"\nAn idle JVM: {percent:.4f}% of a core")
+    require(percent < 0.02, "idle")
 
 
 def measure_classes(_, options):
     """The JVM's own memory is given too, since JVMTI keeps some for each method that it is asked about."""
     print_heading("classes loaded and unloaded", "thrashcam's MB", "the JVM's MB", "with no agent")
-    for count in (100_000, 200_000, 400_000):
+    for count in (50_000, 100_000, 200_000, 400_000):
         sizes = []
         for agent in (tools.AGENT, None):
             flags = ["-XX:+AlwaysPreTouch", "-XX:MaxMetaspaceSize=64m"]
@@ -199,6 +213,7 @@ def main():
         flags = tool_flags(options, scratch)
         for part in options.part or parts:
             parts[part](flags, options)
+    sys.exit(f"Missed: {'; '.join(MISSED)}" if MISSED else 0)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures what a cpu recording costs, beside async-profiler's if it is given, and how many of its stacks are usable."""
+"""Measures what a cpu recording costs, beside async-profiler's if given, and how many of its stacks are usable."""
 
 import argparse
 import subprocess
@@ -53,7 +53,8 @@ def main():
     for name in options.only or WORKLOADS:
         for interval in options.interval or ["10ms", "1ms"]:
             cost, rate, recording = run_once(name, interval, None)
-            unusable = f"{100 * recording['stacks_unusable'] / recording['stacks_unwound']:.2f}% of {recording['stacks_unwound']:,}"
+            unwound = recording["stacks_unwound"]
+            unusable = f"{100 * recording['stacks_unusable'] / unwound:.2f}% of {unwound:,}"
             peer_cost, peer_rate, _ = (
                 run_once(name, interval, options.async_profiler) if options.async_profiler else ("", 0, None)
             )

@@ -30,7 +30,7 @@ def seeds():
         artifacts += [small + b"\0" + parts["profile.pb"], gzip.decompress(path.read_bytes())[:4096]]
     return {
         "config": [
-            *(path.read_bytes() for path in tools.ROOT.glob("config/*.ini")),
+            *(part for path in tools.ROOT.glob("config/*.ini") for part in re.split(rb"\n(?=\[)", path.read_bytes())),
             b"upload.url=s3://b/p\\,q,http.listen=[::1]:0",
         ],
         "tape": [bytes(7), bytes(range(70))],
@@ -46,7 +46,8 @@ def seeds():
             b"\2\x08<EnumerationResults><Name>%s</Name><NextMarker>n</NextMarker></EnumerationResults>" % KEY,
             b"\4"
             + KEYS
-            + b"\x08<InitiateMultipartUploadResult><UploadId>u</UploadId></InitiateMultipartUploadResult>\0\x08a\0\x08b\0\x08<Error>",
+            + b"\x08<InitiateMultipartUploadResult><UploadId>u</UploadId></InitiateMultipartUploadResult>\0"
+            + b"\x08a\0\x08b\0\x08<Error>",
         ],
     }
 
@@ -61,12 +62,12 @@ def run(name, inputs, seconds):
         f"-max_total_time={seconds}",
         "-timeout=25",
         "-seed=1",
+        "-detect_leaks=0",  # after each input; the check at exit remains
         f"-artifact_prefix={name}-",
         corpus,
     ]
-    result = subprocess.run(
-        command, cwd=BUILD, env=tools.environment(BUILD), capture_output=True, text=True, errors="replace", check=False
-    )
+    env = {**tools.environment(BUILD), "ASAN_OPTIONS": "quarantine_size_mb=16:allocator_release_to_os_interval_ms=-1"}
+    result = subprocess.run(command, cwd=BUILD, env=env, capture_output=True, text=True, errors="replace", check=False)
     done = re.search(r"#(\d+)\s+DONE\s+cov: (\d+)", result.stderr)
     print(
         f"{name}: {int(done[1]):,} inputs, {done[2]} edges"

@@ -201,13 +201,16 @@ struct tape_state {
     _Atomic int32_t exit_status;
 };
 
+/* Whose heap dump is planned, until it is the porter's. */
+enum tape_dump { TAPE_DUMP_NONE, TAPE_DUMP_AGENTS, TAPE_DUMP_JVMS, TAPE_DUMP_QUEUED };
+
 /* Written by the companion, so that the agent can wait for it and a successor can take over from it. */
 struct tape_progress {
     _Atomic uint32_t partials_done, finals_done; /* incident numbers */
     _Atomic uint32_t oom_holds_seen, ooms_reported;
-    _Atomic uint32_t has_checkpoint, end_is_handled;
-    _Atomic uint32_t requests, wishes_seen, has_dump;
-    char dump_path[4096];
+    _Atomic uint32_t has_checkpoint, end_is_reported, end_is_handled;
+    _Atomic uint32_t requests, wishes_seen, dump_stage;
+    char dump_path[4096], dump_key[1024];
     _Atomic uint32_t watchdog_bell;
 };
 

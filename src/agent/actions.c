@@ -14,10 +14,11 @@
 #define RECENT_NS NS_PER_S
 #define HOOKS_NS (10 * NS_PER_S) /* for shutdown hooks, after a signal that can be handled */
 #define SIGNAL_NS (200 * NS_PER_MS)
+#define RESTART_NS (2 * NS_PER_S) /* for a companion that is down to come back and report */
 #define HOLD_NAP_NS (50 * NS_PER_MS)
 
 static struct spell spell;
-static int64_t deadline_ns;
+static int64_t deadline_ns, linked_ns;
 static atomic_bool has_fatal_oom, is_signalled;
 
 static int64_t most_delay_ns(void) {
@@ -66,6 +67,7 @@ static void condemn(enum tape_doom doom, int64_t now_ns) {
                     text_duration(agent.config.action.exit_after_ns).text);
     }
     deadline_ns = now_ns + most_delay_ns();
+    linked_ns = now_ns;
     agent.tape->state.doom = doom;
     recordings_cut(now_ns);
     link_wake();
@@ -98,6 +100,7 @@ bool actions_attend(bool is_thrashing, int64_t now_ns) {
         if (!doom) return false;
         condemn(doom, now_ns);
     }
-    if (tape->progress.end_is_handled || now_ns >= deadline_ns || !link_is_up()) end_jvm();
+    if (link_is_up()) linked_ns = now_ns;
+    if (tape->progress.end_is_handled || now_ns >= MIN(deadline_ns, linked_ns + RESTART_NS)) end_jvm();
     return true;
 }

@@ -86,10 +86,14 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     endings_watch_exit();
     pauses_prepare();
     struct error error;
+    if (config->profile.also & CONFIG_ALSO_LOCK && !lock_prepare(&agent.jvm, jni, &error))
+        log_warning("profile.also: %s", error.message);
     if (service_start(jni, &error) && enable_events(&error) && watchdog_start(&error)) {
         api_open();
         log_rule();
     } else {
+        /* Its callback would hold a thread for a watchdog that never comes. */
+        if (!jvm_set_event(&agent.jvm, JVMTI_EVENT_RESOURCE_EXHAUSTED, false)) log_debug("an event stays enabled");
         log_warning("%s; this JVM is not being watched", error.message);
     }
 }

@@ -12,7 +12,6 @@
 
 #define NAP_NS (10 * NS_PER_MS)
 #define ASKING_GAP_NS NS_PER_S /* by then the companion has taken the slot */
-enum { MOST_CHARACTER_BYTES = 3 };
 
 static atomic_bool is_open;
 static pthread_key_t tick_key;
@@ -99,9 +98,7 @@ JNIEXPORT jboolean JNICALL Java_io_thrashcam_Thrashcam_record0(JNIEnv *jni, jcla
     (void)type;
     if (!reason) return JNI_FALSE;
     struct tape_note note = {{0}};
-    jsize length = (*jni)->GetStringLength(jni, reason);
-    (*jni)->GetStringUTFRegion(jni, reason, 0, MIN(length, (jsize)(sizeof note.text - 1) / MOST_CHARACTER_BYTES),
-                               note.text);
+    jvm_copy_string(jni, reason, note.text, sizeof note.text);
     return record(note.text);
 }
 

@@ -77,7 +77,7 @@ void files_remove_empty_parent(const char *path) {
 
 const char *files_temporary_directory(void) {
     const char *directory = getenv("TMPDIR");
-    return directory && *directory ? directory : "/tmp";
+    return directory && *directory == '/' ? directory : "/tmp";
 }
 
 bool files_is_temporary(const char *name) {
@@ -108,14 +108,15 @@ static bool write_buffer(int fd, const void *context) {
 }
 
 bool files_commit(const char *path, const struct buffer *contents, mode_t mode, int *locked_fd, struct error *error) {
-    return files_commit_with(path, write_buffer, contents, mode, locked_fd, error);
+    return files_commit_with(path, random_seed(), write_buffer, contents, mode, locked_fd, error);
 }
 
-bool files_commit_with(const char *path, files_writer *write, const void *context, mode_t mode, int *locked_fd,
-                       struct error *error) {
+bool files_commit_with(const char *path, uint64_t tag, files_writer *write, const void *context, mode_t mode,
+                       int *locked_fd, struct error *error) {
     if (!files_make_parents(path, mode | (mode & 0444) >> 2, error)) return false;
     char *directory = memory_format("%.*s", (int)(text_after_last(path, '/') - path), path);
-    char *temporary = memory_format("%s" FILES_TEMPORARY_PREFIX "%016" PRIx64, directory, random_seed());
+    char *temporary = memory_format("%s" FILES_TEMPORARY_PREFIX "%016" PRIx64, directory, tag);
+    unlink(temporary);
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     bool ok = fd >= 0 && (!locked_fd || flock(fd, LOCK_EX) == 0) && write(fd, context) &&
               (fsync(fd) == 0 || errno == EINVAL) && rename(temporary, path) == 0;

@@ -17,15 +17,16 @@ MUST_USE bool files_make_parents(const char *path, mode_t mode, struct error *er
  * that descriptor. */
 MUST_USE bool files_commit(const char *path, const struct buffer *contents, mode_t mode, int *locked_fd,
                            struct error *error);
-/* The same, with contents from `write`, which sets errno on failure. */
+/* The same, with contents from `write`, which sets errno on failure. `tag` names the temporary file and replaces any
+ * of that name, so it is random unless the caller is the only writer of `path`. */
 typedef bool files_writer(int fd, const void *context);
-MUST_USE bool files_commit_with(const char *path, files_writer *write, const void *context, mode_t mode, int *locked_fd,
-                                struct error *error);
+MUST_USE bool files_commit_with(const char *path, uint64_t tag, files_writer *write, const void *context, mode_t mode,
+                                int *locked_fd, struct error *error);
 /* Copies up to `size` bytes, or to the end. Sets errno on failure. */
 MUST_USE bool files_copy_span(int to, int from, int64_t offset, int64_t size);
 /* Removes the directory that held `path`, if it is now empty. */
 void files_remove_empty_parent(const char *path);
-/* TMPDIR, or /tmp. */
+/* TMPDIR if that is an absolute path, or /tmp. */
 const char *files_temporary_directory(void);
 /* Whether a name is that of a commit in progress, or of one whose writer died. */
 #define FILES_TEMPORARY_PREFIX ".writing-"

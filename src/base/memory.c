@@ -44,11 +44,15 @@ char *memory_text(const char *text) {
     return memory_checked(strdup(text));
 }
 
-char *memory_format(const char *format, ...) {
+char *memory_vformat(const char *format, va_list args) {
     char *text = NULL;
+    return memory_checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *memory_format(const char *format, ...) {
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = memory_vformat(format, args);
     va_end(args);
-    return memory_checked(length < 0 ? NULL : text);
+    return text;
 }

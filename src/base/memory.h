@@ -4,10 +4,13 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
+
 /* Zeroed. */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_text(const char *text) __attribute__((returns_nonnull));
+char *memory_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0), returns_nonnull));
 char *memory_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 /* Passes on what a library allocated. */
 void *memory_checked(void *memory) __attribute__((returns_nonnull));

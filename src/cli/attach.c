@@ -68,11 +68,17 @@ static bool examine(struct jvm_process *jvm, struct error *error) {
     return ok;
 }
 
+/* Anyone can take an abstract name, or one in /tmp. */
+static bool is_jvms(int socket, const struct jvm_process *jvm) {
+    struct ucred peer = {0};
+    return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 && peer.uid == jvm->user;
+}
+
 static int connect_to_listener(const struct jvm_process *jvm) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/%d/root/tmp/.java_pid%ld", (int)jvm->pid, jvm->own_pid);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && connect(fd, (const struct sockaddr *)&address, sizeof address) == 0) return fd;
+    if (fd >= 0 && connect(fd, (const struct sockaddr *)&address, sizeof address) == 0 && is_jvms(fd, jvm)) return fd;
     if (fd >= 0) close(fd);
     return -1;
 }
@@ -83,7 +89,7 @@ static int wake_listener(const struct jvm_process *jvm, struct error *error) {
     int fd = connect_to_listener(jvm);
     if (fd >= 0) return fd;
     char *path = memory_format("/proc/%d/root/tmp/.attach_pid%ld", (int)jvm->pid, jvm->own_pid);
-    int file = jvm->catches_quit ? open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
+    int file = jvm->catches_quit ? open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600) : -1;
     if (file >= 0 && kill(jvm->pid, SIGQUIT) == 0) {
         for (int64_t deadline_ns = clock_now_ns() + PATIENCE_NS; fd < 0 && clock_now_ns() < deadline_ns;
              clock_sleep(NAP_NS))
@@ -167,11 +173,7 @@ int attach_connect(pid_t pid, const char *agent_options, bool *was_attached, str
         clock_sleep(NAP_NS);
         fd = connect_beside(jvm.pid);
     }
-    /* Anyone can take an abstract name. */
-    struct ucred peer = {0};
-    if (fd >= 0 && getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.uid == jvm.user)
-        return fd;
+    if (fd >= 0 && is_jvms(fd, &jvm)) return fd;
     if (fd >= 0) close(fd);
     error_format(
         error, ERROR_FAILED,

@@ -58,8 +58,8 @@ static void add_entry(const char *key, void *context) {
 static int compare_ids(const struct entry *a, const struct entry *b) {
     const char *first = text_after_last(a->key, '/');
     const char *second = text_after_last(b->key, '/');
-    size_t first_length = strlen(first) - strlen(a->is_partial ? ".partial.tar.gz" : ".tar.gz");
-    size_t second_length = strlen(second) - strlen(b->is_partial ? ".partial.tar.gz" : ".tar.gz");
+    size_t first_length = strlen(first) - strlen(a->is_partial ? NAMING_PARTIAL : NAMING_FINAL);
+    size_t second_length = strlen(second) - strlen(b->is_partial ? NAMING_PARTIAL : NAMING_FINAL);
     int order = strncmp(first, second, MIN(first_length, second_length));
     return order ? order : COMPARE(first_length, second_length);
 }

@@ -13,16 +13,20 @@
 
 enum { MOST_FLAGS = 40, FIRST_LONG_CODE = UCHAR_MAX + 1, HELP_CODE = 'h', GO_ON = -1 };
 
-static void print_problem(const char *message, void *context) {
-    (void)context;
+void command_tell(const char *message) {
     struct buffer line = {0};
     buffer_add_printable(&line, message);
     fprintf(stderr, "thrashcam: %s\n", buffer_text(&line));
     buffer_free(&line);
 }
 
+static void print_problem(const char *message, void *context) {
+    (void)context;
+    command_tell(message);
+}
+
 int command_fail(const struct error *error) {
-    print_problem(error->message, NULL);
+    command_tell(error->message);
     if (error->kind == ERROR_NOT_FOUND) return STATUS_NOT_FOUND;
     return error->kind == ERROR_INVALID ? STATUS_BAD_ARTIFACT : STATUS_FAILED;
 }
@@ -33,7 +37,7 @@ int command_misused(const char *format, ...) {
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    print_problem(message, NULL);
+    command_tell(message);
     return STATUS_USAGE;
 }
 

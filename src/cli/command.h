@@ -59,3 +59,5 @@ int command_misused(const char *format, ...) PRINTF_LIKE(1);
 
 extern const struct command COMMAND_LIST, COMMAND_SHOW, COMMAND_FETCH, COMMAND_CONFIG, COMMAND_UPLOAD, COMMAND_RUN,
     COMMAND_OPEN, COMMAND_SUMMARY, COMMAND_DIFF, COMMAND_CONVERT, COMMAND_DOCTOR, COMMAND_RECORD;
+/* One line on stderr. */
+void command_tell(const char *message);

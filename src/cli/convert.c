@@ -28,7 +28,7 @@ const struct command COMMAND_CONVERT = {
     .most_operands = 1,
     .flags = (const struct flag[]){{"output", 'f', "FILE",
                                     "where to write; its extension implies the format (default: -, standard output)"},
-                                   {"format", 'o', "FORMAT", "the format, where the extension does not say"},
+                                   FLAG_FORMAT('o'),
                                    FLAG_VIEW,
                                    FLAG_TOTAL,
                                    FLAGS_TO_SHAPE,

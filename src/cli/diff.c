@@ -57,16 +57,12 @@ static void find_changes(struct comparison *comparison, const struct config *con
 }
 
 static json_t *change_json(const struct profile *profile, const struct change *change) {
-    const struct frame *frame = &profile->frames.items[change->site.frame];
-    struct buffer method = {0};
-    names_enclosing_method(&method, change->site.frame ? profile_text(profile, frame->method) : "(no stack)");
-    json_t *json =
-        json_pack("{s:s, s:o, s:s, s:i, s:b, s:I, s:I, s:I, s:I}", "class", profile_text(profile, frame->class_name),
-                  "method", facts_new_text(buffer_text(&method)), "file", profile_text(profile, frame->file), "line",
-                  frame->line, "framework", change->site.is_framework, "before_bytes",
-                  (json_int_t)change->bytes[BEFORE], "after_bytes", (json_int_t)change->bytes[AFTER], "change_bytes",
-                  (json_int_t)delta_of(change), "margin_bytes", (json_int_t)samples_margin(change->variance));
-    buffer_free(&method);
+    json_t *json = facts_new_place(profile, change->site.frame);
+    json_object_update_new(json,
+                           json_pack("{s:b, s:I, s:I, s:I, s:I}", "framework", change->site.is_framework,
+                                     "before_bytes", (json_int_t)change->bytes[BEFORE], "after_bytes",
+                                     (json_int_t)change->bytes[AFTER], "change_bytes", (json_int_t)delta_of(change),
+                                     "margin_bytes", (json_int_t)samples_margin(change->variance)));
     return json;
 }
 
@@ -132,7 +128,7 @@ static bool write_graph(const struct comparison *comparison, struct render_optio
                &forward);
     struct output out = {.fd = -1};
     page_write_difference(&out, &rows, &options);
-    bool ok = terminal_write_file(path, &out.buffer, error);
+    bool ok = rendering_write_bytes(path, &out.buffer, error);
     buffer_free(&out.buffer);
     rows_free(&rows);
     free(title);

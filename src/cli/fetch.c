@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/load.h"
+#include "cli/rendering.h"
 #include "cli/terminal.h"
 #include "store/naming.h"
 
@@ -37,7 +38,7 @@ static int run(const struct arguments *arguments) {
     struct error error;
     bool ok = load_report(arguments, arguments->operands[0], ARTIFACT_FACTS, &loaded, &error);
     char *path = ok ? choose_path(&loaded, command_value(arguments, "output")) : NULL;
-    ok = ok && terminal_write_file(path, &loaded.data, &error);
+    ok = ok && rendering_write_bytes(path, &loaded.data, &error);
     if (ok && strcmp(path, "-") != 0) print_result(arguments, &loaded, path);
     free(path);
     load_free(&loaded);

@@ -30,10 +30,7 @@ struct session {
 
 /* Takes `text`. */
 static void tell(char *text) {
-    struct buffer line = {0};
-    buffer_add_printable(&line, text);
-    fprintf(stderr, "thrashcam: %s\n", buffer_text(&line));
-    buffer_free(&line);
+    command_tell(text);
     free(text);
 }
 
@@ -213,7 +210,7 @@ const struct command COMMAND_RECORD = {
             {"duration", 'd', "SECONDS", "for how long (default: 10)"},
             {"output", 'f', "FILE",
              "where to write; %p is the pid, %t the time (default: a flat list on standard output)"},
-            {"format", 'o', "FORMAT", "the format, where the extension does not say"},
+            FLAG_FORMAT('o'),
             {"interval", 'i', "N", "between samples: nanoseconds, a time with a unit, or a count of events"},
             {"jstackdepth", 'j', "N", "the most frames in a stack (default: 2048)"},
             {"alloc", 0, "BYTES", "also sample allocations, this far apart"},

@@ -1,5 +1,6 @@
 #include "cli/rendering.h"
 
+#include "base/descriptor.h"
 #include "base/text.h"
 #include "format/options.h"
 
@@ -44,17 +45,28 @@ void rendering_free(struct rendering *rendering) {
     options_free(&rendering->options);
 }
 
+static struct output open_output(const char *path) {
+    int fd = strcmp(path, "-") == 0 ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return (struct output){.fd = fd, .write_errno = fd < 0 ? errno : 0};
+}
+
+static bool close_output(struct output *out, const char *path, struct error *error) {
+    bool is_standard = strcmp(path, "-") == 0;
+    output_flush(out);
+    if (out->fd >= 0 && !is_standard && close(out->fd) != 0) out->write_errno = errno;
+    buffer_free(&out->buffer);
+    return !out->write_errno || error_set(error, ERROR_FAILED, "cannot write %s: %s", is_standard ? "the output" : path,
+                                          strerror(out->write_errno));
+}
+
 bool rendering_write(const struct rendering *rendering, const struct incident *incident, struct error *error) {
-    bool is_standard = strcmp(rendering->path, "-") == 0;
-    struct output out = {.fd = is_standard ? STDOUT_FILENO
-                                           : open(rendering->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-    if (out.fd < 0) out.write_errno = errno;
+    struct output out = open_output(rendering->path);
     bool ok = out.fd < 0 || format_write(rendering->format, &out, incident, &rendering->options, error);
-    output_flush(&out);
-    if (out.fd >= 0 && !is_standard && close(out.fd) != 0) out.write_errno = errno;
-    if (out.write_errno)
-        ok = error_set(error, ERROR_FAILED, "cannot write %s: %s", is_standard ? "the output" : rendering->path,
-                       strerror(out.write_errno));
-    buffer_free(&out.buffer);
-    return ok;
+    return close_output(&out, rendering->path, error) && ok;
+}
+
+bool rendering_write_bytes(const char *path, const struct buffer *data, struct error *error) {
+    struct output out = open_output(path);
+    if (out.fd >= 0 && !descriptor_write(out.fd, data->data, data->size)) out.write_errno = errno;
+    return close_output(&out, path, error);
 }

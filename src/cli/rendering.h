@@ -4,8 +4,8 @@
 #include "cli/command.h"
 #include "format/format.h"
 
-#define FLAG_FORMAT                                                                                                    \
-    { "format", 0, "FORMAT", "the format, where the extension does not say" }
+#define FLAG_FORMAT(letter)                                                                                            \
+    { "format", letter, "FORMAT", "the format, where the extension does not say" }
 #define FLAG_VIEW                                                                                                      \
     { "view", 0, "VIEW", "live, alloc, cpu, wall, lock or events (default: what was recorded, or blamed)" }
 #define FLAG_TOTAL                                                                                                     \
@@ -38,3 +38,5 @@ int rendering_parse_options(struct rendering *rendering, const struct arguments 
 int rendering_parse(struct rendering *rendering, const struct arguments *arguments);
 void rendering_free(struct rendering *rendering);
 MUST_USE bool rendering_write(const struct rendering *rendering, const struct incident *incident, struct error *error);
+/* `path` may be "-". */
+MUST_USE bool rendering_write_bytes(const char *path, const struct buffer *data, struct error *error);

@@ -196,7 +196,7 @@ const struct command COMMAND_SUMMARY = {
     .flags =
         (const struct flag[]){FLAGS_TO_SURVEY,
                               {"output", 0, "FILE", "also write the merged profile; the extension implies the format"},
-                              FLAG_FORMAT,
+                              FLAG_FORMAT(0),
                               FLAG_VIEW,
                               FLAG_TOTAL,
                               FLAG_STORE,

@@ -1,9 +1,7 @@
 #include "cli/terminal.h"
 
-#include "base/descriptor.h"
 #include "profile/incident.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,12 +48,11 @@ void terminal_add(struct buffer *out, enum style style, const char *text) {
 }
 
 void terminal_printf(struct buffer *out, enum style style, const char *format, ...) {
-    char *text = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&text, format, args);
+    char *text = memory_vformat(format, args);
     va_end(args);
-    terminal_add(out, style, memory_checked(length < 0 ? NULL : text));
+    terminal_add(out, style, text);
     free(text);
 }
 
@@ -100,15 +97,4 @@ void terminal_print_json(json_t *value) {
     buffer_add_byte(&out, '\n');
     terminal_print(&out);
     json_decref(value);
-}
-
-bool terminal_write_file(const char *path, const struct buffer *data, struct error *error) {
-    bool is_standard = strcmp(path, "-") == 0;
-    int fd = is_standard ? STDOUT_FILENO : open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    bool ok = fd >= 0 && descriptor_write(fd, data->data, data->size);
-    if (fd >= 0 && !is_standard && close(fd) != 0) ok = false;
-    if (ok) return true;
-    error_format_errno(error, "cannot write %s", is_standard ? "the output" : path);
-    error->kind = ERROR_FAILED;
-    return false;
 }

@@ -24,5 +24,3 @@ void terminal_clear_progress(void);
 /* Both free their argument. */
 void terminal_print(struct buffer *out);
 void terminal_print_json(json_t *value);
-/* Writes to `path`, or to standard output for "-". */
-MUST_USE bool terminal_write_file(const char *path, const struct buffer *data, struct error *error);

@@ -12,17 +12,16 @@
 #include "companion/launcher.h"
 #include "companion/marker.h"
 #include "companion/porter.h"
+#include "companion/postmortem.h"
 #include "companion/process.h"
 #include "companion/sidelines.h"
 #include "companion/status.h"
 #include "http/server.h"
 
-#include <signal.h>
-
 #define HOLD_WAIT_NS NS_PER_S
 #define PRESSURE_TICK_NS (500 * NS_PER_MS)
 #define DUMP_TICK_NS (100 * NS_PER_MS)
-#define FATAL_OOM_MS 10000.0 /* an exit this soon after an OutOfMemoryError is a death */
+#define FAREWELL_TICK_NS (20 * NS_PER_MS)
 enum { WATCHED_SERVER = PROCESS_WATCHED, WATCHED_CONTROL, WATCHED_TOTAL = WATCHED_CONTROL + CONTROL_WATCHED };
 
 struct companion {
@@ -63,17 +62,13 @@ static int64_t attend(struct companion *companion) {
     return sooner(wait_ns, watch->keeper.written_ns ? PRESSURE_TICK_NS : -1);
 }
 
-static bool is_a_death(const struct subject *subject) {
-    const struct tape *tape = subject->tape;
-    const struct ending *ending = &subject->ending;
-    bool has_new_oom = tape->state.oom_count != tape->progress.ooms_reported;
-    if (has_new_oom && capture_ms(tape, ending->time_ns) - capture_ms(tape, tape->state.oom_ns) < FATAL_OOM_MS)
-        return true;
-    bool has_failed = ending->has_status && ending->exit_status != 0;
-    if (ending->is_orderly) return has_failed && (tape->state.is_thrashing || ending->is_halt);
-    if (ending->ran_exit_handlers && !subject_flag(subject, "ExitOnOutOfMemoryError")) return false;
-    if (tape->state.is_thrashing || subject_infer_exhausted(subject) != EXHAUSTED_NOTHING) return true;
-    return !ending->ran_exit_handlers && ending->signal != SIGTERM;
+/* Goes on answering, since a liveness probe would otherwise end the wait. False once there is nothing to wait for. */
+static bool linger(struct companion *companion, int64_t deadline_ns) {
+    if (clock_now_ns() >= deadline_ns || !process_wait(companion->watched, WATCHED_TOTAL, FAREWELL_TICK_NS))
+        return false;
+    control_attend(&companion->control);
+    if (companion->server) server_attend(companion->server);
+    return true;
 }
 
 /* The agent waits for this, but has the same deadlines of its own. */
@@ -82,27 +77,26 @@ static void bid_farewell(struct companion *companion) {
     const struct config *config = &watch->subject.config;
     int64_t deadline_ns = clock_now_ns() + config->upload.exit_timeout_ns;
     subject_note_doom(&watch->subject);
-    if (!incidents_close_all(watch)) incidents_report_ending(watch);
+    if (!incidents_close_all(watch) && !watch->tape->progress.end_is_reported) incidents_report_ending(watch);
+    watch->tape->progress.end_is_reported = true;
     keeper_drop(watch);
-    courier_finish(deadline_ns);
-    sidelines_finish(deadline_ns);
+    courier_hurry();
+    while ((courier_is_busy() || sidelines_are_busy()) && linger(companion, deadline_ns)) continue;
     deadline_ns = clock_now_ns() + config->dump.timeout_ns;
-    while ((dumper_attend(watch, true) || porter_is_busy()) && clock_now_ns() < deadline_ns &&
-           process_wait(companion->watched, PROCESS_WATCHED, DUMP_TICK_NS))
-        continue;
+    while (linger(companion, deadline_ns) && (dumper_attend(watch, true) || porter_is_busy())) continue;
     watch->tape->progress.end_is_handled = true;
     bell_ring(&watch->tape->progress.watchdog_bell);
 }
 
 static void see_off(struct watch *watch, int launcher) {
     struct tape *tape = watch->tape;
-    if (tape->progress.end_is_handled || watch->subject.ending.action) return;
+    if (tape->progress.end_is_handled || tape->progress.end_is_reported) return;
     int wait_status = 0;
     bool is_orderly = tape->state.ending & TAPE_ENDING_VM_DEATH;
     bool has_status = !is_orderly && launcher_wait_status(launcher, tape->origin.pid, &wait_status);
     subject_note_end(&watch->subject, has_status ? &wait_status : NULL);
     if (tape->state.doom) subject_note_doom(&watch->subject);
-    if (!incidents_close_all(watch) && (tape->state.doom || is_a_death(&watch->subject)))
+    if (!incidents_close_all(watch) && (tape->state.doom || postmortem_is_a_death(&watch->subject)))
         incidents_report_ending(watch);
     keeper_drop(watch);
     tape->progress.end_is_handled = true;

@@ -106,11 +106,18 @@ static void serve(struct control *control, struct pollfd *client) {
     }
 }
 
+/* In a user namespace, every user that it does not map appears as nobody. */
+static bool may_be_anyone(uid_t user) {
+    enum { NOBODY = 65534 };
+    char map[256];
+    return user == NOBODY && descriptor_read_path("/proc/self/uid_map", map, sizeof map) && !strstr(map, "4294967295");
+}
+
 /* When every place is taken, the client that has kept silent longest gives way. */
 static void admit(struct control *control, struct pollfd arrival) {
     struct ucred peer = {.uid = (uid_t)-1};
     getsockopt(arrival.fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    if (peer.uid != 0 && peer.uid != geteuid()) {
+    if (peer.uid != 0 && (peer.uid != geteuid() || may_be_anyone(peer.uid))) {
         refuse(&arrival,
                &(struct error){.kind = ERROR_DENIED, .message = "only the JVM's own user or root may record it"});
         return;

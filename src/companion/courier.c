@@ -178,10 +178,18 @@ bool courier_has_work(void) {
     return courier_backlog() > 0 || courier.answered != courier.asked;
 }
 
-void courier_finish(int64_t deadline_ns) {
+void courier_hurry(void) {
     courier.is_hurried = true;
     if (courier_backlog()) ask_for_pass();
-    while (courier.is_running && (courier.answered != courier.asked || (courier_backlog() && !courier.is_refused))) {
+}
+
+bool courier_is_busy(void) {
+    return courier.is_running && (courier.answered != courier.asked || (courier_backlog() && !courier.is_refused));
+}
+
+void courier_finish(int64_t deadline_ns) {
+    courier_hurry();
+    while (courier_is_busy()) {
         int64_t left_ns = deadline_ns - clock_now_ns();
         if (left_ns <= 0) break;
         bell_wait(&courier.progress, left_ns);

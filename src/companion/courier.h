@@ -12,5 +12,10 @@ MUST_USE bool courier_send(const char *key, const struct buffer *data, struct er
 bool courier_has_work(void);
 /* How many of this process's files are still to be delivered. */
 size_t courier_backlog(void);
-/* Waits until all that this process queued is delivered or refused, or until the deadline. Logs what is left. */
+/* Tries again at once, and with short back-offs from now on. */
+void courier_hurry(void);
+/* Whether something that this process queued is neither delivered nor refused. */
+bool courier_is_busy(void);
+/* Hurries, and waits until all that this process queued is delivered or refused, or until the deadline. Logs what is
+ * left. */
 void courier_finish(int64_t deadline_ns);

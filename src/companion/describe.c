@@ -17,10 +17,6 @@ static json_t *time_ms(const struct dossier *dossier, int64_t time_ns) {
     return json_integer((json_int_t)capture_ms(dossier->subject->tape, time_ns));
 }
 
-static json_t *positive_or_null(int64_t value) {
-    return value > 0 ? json_integer(value) : json_null();
-}
-
 static json_t *describe_trigger(const struct dossier *dossier) {
     static const char *const SIGNALS[] = {[TAPE_SIGNAL_NONE] = NULL,
                                           [TAPE_SIGNAL_PAUSES] = "pauses",
@@ -50,7 +46,7 @@ static json_t *describe_ending(struct dossier *dossier) {
     json_t *json = json_pack("{s:o, s:s, s:o, s:o}", "at_ms", time_ms(dossier, ending->time_ns), "kind",
                              ending->is_halt ? "halt" : kind, "exit_status",
                              ending->has_status ? json_integer(ending->exit_status) : json_null(), "signal",
-                             positive_or_null(ending->signal));
+                             facts_new_positive(ending->signal));
     json_object_set_new(json, "action", ending->action ? json_string(ending->action) : json_null());
     struct tape_sample record;
     if (tape_read(dossier->subject->tape->halt[0], &record)) {
@@ -70,7 +66,7 @@ static json_t *describe_oom(const struct dossier *dossier) {
     if (!evidence->exhausted) return json_null();
     json_int_t count = dossier->is_inferred ? 0 : dossier->subject->tape->state.oom_count - dossier->ooms_before;
     return json_pack("{s:s, s:b, s:I, s:o, s:s, s:o}", "resource", RESOURCES[evidence->exhausted], "inferred",
-                     dossier->is_inferred, "count", count, "at_ms", positive_or_null(evidence->failure.time_ms),
+                     dossier->is_inferred, "count", count, "at_ms", facts_new_positive(evidence->failure.time_ms),
                      "thread", profile_text(evidence->profile, evidence->failure.thread_name), "stack",
                      facts_new_stack(evidence->profile, evidence->failure.stack));
 }
@@ -95,18 +91,18 @@ static json_t *describe_jvm(const struct dossier *dossier) {
 static json_t *describe_heap(const struct dossier *dossier) {
     const struct evidence *evidence = &dossier->evidence;
     return json_pack("{s:I, s:o, s:I, s:s, s:o, s:o}", "max_bytes", (json_int_t)evidence->max_heap_bytes, "used_bytes",
-                     positive_or_null(evidence->heap.used_bytes), "at_ms", (json_int_t)evidence->heap.time_ms, "source",
-                     dossier->subject->tape->origin.has_counters ? "perf-counters" : "runtime", "metaspace_bytes",
-                     positive_or_null(evidence->metaspace_bytes), "loaded_classes",
-                     positive_or_null(evidence->loaded_classes));
+                     facts_new_positive(evidence->heap.used_bytes), "at_ms", (json_int_t)evidence->heap.time_ms,
+                     "source", dossier->subject->tape->origin.has_counters ? "perf-counters" : "runtime",
+                     "metaspace_bytes", facts_new_positive(evidence->metaspace_bytes), "loaded_classes",
+                     facts_new_positive(evidence->loaded_classes));
 }
 
 static json_t *describe_process(const struct dossier *dossier) {
     const struct evidence *evidence = &dossier->evidence;
     return json_pack("{s:o, s:I, s:o, s:o, s:b}", "host", facts_new_text(dossier->subject->identity.host), "pid",
-                     (json_int_t)dossier->subject->tape->origin.pid, "rss_bytes", positive_or_null(evidence->rss_bytes),
-                     "cgroup_limit_bytes", positive_or_null(evidence->cgroup_limit_bytes), "oom_killed",
-                     evidence->was_oom_killed);
+                     (json_int_t)dossier->subject->tape->origin.pid, "rss_bytes",
+                     facts_new_positive(evidence->rss_bytes), "cgroup_limit_bytes",
+                     facts_new_positive(evidence->cgroup_limit_bytes), "oom_killed", evidence->was_oom_killed);
 }
 
 static json_t *describe_live(const struct dossier *dossier) {
@@ -146,8 +142,8 @@ static json_t *describe_overhead(const struct tape *tape) {
 static json_t *describe_sampling(const struct dossier *dossier) {
     const struct tape_state *state = &dossier->subject->tape->state;
     return json_pack("{s:s?, s:o, s:o, s:o, s:{s:I, s:I, s:I}, s:o}", "no_history", dossier->evidence.no_history,
-                     "interval_bytes", positive_or_null(state->interval_bytes), "live", describe_live(dossier), "alloc",
-                     describe_alloc(dossier), "lost", "stacks",
+                     "interval_bytes", facts_new_positive(state->interval_bytes), "live", describe_live(dossier),
+                     "alloc", describe_alloc(dossier), "lost", "stacks",
                      (json_int_t)state->lost_stacks + dossier->capture.lost_stacks, "live_samples",
                      (json_int_t)state->lost_live, "alloc_samples", (json_int_t)dossier->recent.lost, "overhead",
                      describe_overhead(dossier->subject->tape));

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "companion/cgroup.h"
 #include "companion/describe.h"
+#include "companion/postmortem.h"
 #include "companion/recording.h"
 #include "store/naming.h"
 #include "verdict/survivors.h"
@@ -160,7 +161,7 @@ static void refresh_failure(struct dossier *dossier) {
         if (!evidence->failure.stack && tape_read(tape->failure[0], &record))
             evidence->failure = capture_sample(&dossier->capture, &record);
     } else if (subject->ending.has_ended && !subject->ending.is_orderly && !evidence->exhausted) {
-        evidence->exhausted = subject_infer_exhausted(subject);
+        evidence->exhausted = postmortem_exhausted(subject);
         dossier->is_inferred = evidence->exhausted != EXHAUSTED_NOTHING;
     }
 }

@@ -2,16 +2,19 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "companion/cgroup.h"
 #include "companion/porter.h"
 #include "spool/dumps.h"
 #include "store/naming.h"
 
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+#include <sys/statfs.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 /* A dump has 8-byte references, so it is up to half as large again as the heap. It is on disk twice for a while: newer
@@ -35,22 +38,22 @@ static char *new_writing_path(const struct watch *watch) {
     return path;
 }
 
-void dumper_prepare(struct watch *watch) {
-    porter_start(&watch->spool);
-    if (watch->subject.config.dump.when == CONFIG_DUMP_NEVER) return;
-    char *path = new_writing_path(watch);
-    struct error error;
-    text_copy(watch->tape->progress.dump_path, sizeof watch->tape->progress.dump_path, path);
-    if (!line_ask(&watch->line, TAPE_ASK_PREPARE_DUMP, NULL, &(uint32_t){0}, &error)) log_debug("%s", error.message);
-    free(path);
+static double spare_memory_bytes(const struct tape *tape) {
+    struct sysinfo machine = {0};
+    sysinfo(&machine);
+    double spare = (double)machine.freeram * machine.mem_unit;
+    double limit = (double)cgroup_read().limit_bytes;
+    return limit > 0 ? CLAMP(limit - (double)tape->state.rss_bytes, 0, spare) : spare;
 }
 
 static bool check_disk(const struct watch *watch, int64_t needed_bytes, struct error *error) {
-    struct statvfs disk;
+    struct statfs disk;
     if (!spool_check(&watch->spool, true, error)) return false;
-    if (statvfs(watch->spool.directory, &disk) != 0)
+    if (statfs(watch->spool.directory, &disk) != 0)
         return error_from_errno(error, "cannot measure %s", watch->spool.directory);
     double free_bytes = (double)disk.f_bavail * (double)disk.f_frsize;
+    /* What is written there counts as the JVM's memory, and could get it killed. */
+    if (disk.f_type == TMPFS_MAGIC) free_bytes = MIN(free_bytes, spare_memory_bytes(watch->tape));
     needed_bytes += DISK_RESERVE_BYTES;
     return free_bytes >= (double)needed_bytes ||
            error_set(error, ERROR_FAILED, "it needs %s of disk, and %s has %s free; put spool.dir on a larger volume",
@@ -70,11 +73,7 @@ static bool check_own(const struct watch *watch, struct error *error) {
     return ok;
 }
 
-/* -XX:HeapDumpPath is a file, or a directory. The companion has the JVM's working directory. NULL unless this JVM has
- * written there. */
-static char *find_jvm_dump(const struct tape *tape, struct stat *status) {
-    char given[sizeof tape->origin.oom_dump_path];
-    text_copy(given, sizeof given - 1, tape->origin.oom_dump_path);
+static char *find_jvm_dump_at(const struct tape *tape, const char *given, struct stat *status) {
     bool is_directory = !*given || (stat(given, status) == 0 && S_ISDIR(status->st_mode));
     for (int is_gzipped = 0; tape->origin.dumps_on_oom && is_gzipped <= is_directory; is_gzipped++) {
         char *path = is_directory ? memory_format("%s/java_pid%" PRId64 ".hprof%s", *given ? given : ".",
@@ -86,6 +85,45 @@ static char *find_jvm_dump(const struct tape *tape, struct stat *status) {
         free(path);
     }
     return NULL;
+}
+
+/* -XX:HeapDumpPath is a file, or a directory, and from JDK 25 %p in it is the pid. The companion has the JVM's working
+ * directory. NULL unless this JVM has written there. */
+static char *find_jvm_dump(const struct tape *tape, struct stat *status) {
+    char given[sizeof tape->origin.oom_dump_path];
+    text_copy(given, sizeof given - 1, tape->origin.oom_dump_path);
+    struct buffer expanded = {0};
+    for (const char *at = given; *at; at++) {
+        bool is_pid = text_starts_with(at, "%p");
+        if (is_pid) buffer_printf(&expanded, "%" PRId64, tape->origin.pid);
+        if (!is_pid) buffer_add_byte(&expanded, *at);
+        at += is_pid || text_starts_with(at, "%%");
+    }
+    char *path = find_jvm_dump_at(tape, buffer_text(&expanded), status);
+    buffer_free(&expanded);
+    return path ? path : find_jvm_dump_at(tape, given, status);
+}
+
+static void take_over(struct watch *watch, bool is_foreign) {
+    const struct tape *tape = watch->tape;
+    struct stat status;
+    char *foreign = is_foreign ? find_jvm_dump(tape, &status) : NULL;
+    if (is_foreign && !foreign) return;
+    char *key = memory_format("%.*s", (int)sizeof tape->progress.dump_key, tape->progress.dump_key);
+    watch->dump =
+        (struct dump_job){.key = key, .foreign_path = foreign, .is_asked = !foreign && tape->state.dumps_begun};
+}
+
+void dumper_prepare(struct watch *watch) {
+    porter_start(&watch->spool);
+    uint32_t stage = watch->tape->progress.dump_stage;
+    if (stage == TAPE_DUMP_AGENTS || stage == TAPE_DUMP_JVMS) take_over(watch, stage == TAPE_DUMP_JVMS);
+    if (stage != TAPE_DUMP_NONE || watch->subject.config.dump.when == CONFIG_DUMP_NEVER) return;
+    char *path = new_writing_path(watch);
+    struct error error;
+    text_copy(watch->tape->progress.dump_path, sizeof watch->tape->progress.dump_path, path);
+    if (!line_ask(&watch->line, TAPE_ASK_PREPARE_DUMP, NULL, &(uint32_t){0}, &error)) log_debug("%s", error.message);
+    free(path);
 }
 
 static void match_descriptor(const char *name, const char *path, void *context) {
@@ -111,7 +149,7 @@ void dumper_plan(struct watch *watch, struct dossier *dossier) {
     const struct config *config = &watch->subject.config;
     struct tape *tape = watch->tape;
     const struct ending *ending = &watch->subject.ending;
-    if (tape->progress.has_dump || dossier->heap_dump || dossier_is_manual(dossier)) return;
+    if (tape->progress.dump_stage || dossier->heap_dump || dossier_is_manual(dossier)) return;
     struct stat status;
     char *foreign = config->dump.from_jvm ? find_jvm_dump(tape, &status) : NULL;
     bool is_wanted = ending->action ? config->dump.when != CONFIG_DUMP_NEVER
@@ -126,7 +164,8 @@ void dumper_plan(struct watch *watch, struct dossier *dossier) {
                   "skipped", ok ? json_null() : facts_new_text(error.message));
     free(url);
     if (ok) {
-        tape->progress.has_dump = true;
+        text_copy(tape->progress.dump_key, sizeof tape->progress.dump_key, key);
+        tape->progress.dump_stage = foreign ? TAPE_DUMP_JVMS : TAPE_DUMP_AGENTS;
         watch->dump = (struct dump_job){.key = key, .foreign_path = foreign};
         return;
     }
@@ -170,5 +209,6 @@ bool dumper_attend(struct watch *watch, bool jvm_is_alive) {
         queue_own(watch);
     }
     *job = (struct dump_job){0};
+    watch->tape->progress.dump_stage = TAPE_DUMP_QUEUED;
     return false;
 }

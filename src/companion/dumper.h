@@ -4,7 +4,7 @@
 
 #include "companion/watch.h"
 
-/* At start: gets the agent ready, if a dump may be wanted. */
+/* At start: gets the agent ready, if a dump may be wanted; or goes on with one that an earlier companion planned. */
 void dumper_prepare(struct watch *watch);
 /* Before a report is written: notes in the dossier where its dump will be, or why there will be none. */
 void dumper_plan(struct watch *watch, struct dossier *dossier);

@@ -7,6 +7,6 @@ struct identity {
     char job[CONFIG_WORD_BYTES], worker[CONFIG_WORD_BYTES], host[CONFIG_WORD_BYTES];
 };
 
-/* Takes the settings first, then Spark, Flink, YARN and Kubernetes from `command` and the environment, then the main
- * class and host. Nothing else of `command` is copied. */
+/* Takes the settings first, then Spark, Flink, YARN, Dataflow and Kubernetes from `command` and the environment, then
+ * the main class and host. Nothing else of `command` is copied. */
 void identity_detect(struct identity *identity, const struct config *config, const char *command, int64_t pid);

@@ -221,6 +221,7 @@ static void await_samplers(const struct watch *watch, uint32_t number) {
 bool incidents_record(struct watch *watch, const struct request *request, watch_listener *listener, void *context,
                       struct error *error) {
     struct tape *tape = watch->tape;
+    if (tape->state.doom) return error_set(error, ERROR_TRANSIENT, "busy: an action is ending this JVM");
     int64_t now_ns = clock_now_ns();
     incidents_follow(watch, now_ns, false);
     if (watch->open) {

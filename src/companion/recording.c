@@ -24,15 +24,16 @@ static json_t *new_summary(const struct dossier *dossier, const json_t *shown) {
     struct buffer text = {0};
     buffer_printf(&text, "A %.1f s %s recording",
                   (capture_ms(tape, end_ns) - capture_ms(tape, dossier->opening.start_ns)) / 1000, request->event);
+    const char *kind = request->view == VIEW_EVENTS ? " events" : "";
     if (site) {
         char *place = facts_site_place(site);
         buffer_printf(&text, " has %s%s in %lld samples, %.0f%% of it at %s.",
                       view_amount(request->view, facts_integer(shown, "total")).text,
-                      request->view == VIEW_LIVE ? " still alive" : "", (long long)facts_integer(shown, "samples"),
+                      request->view == VIEW_LIVE ? " still alive" : kind, (long long)facts_integer(shown, "samples"),
                       100 * facts_number(site, "share"), place);
         free(place);
     } else {
-        buffer_add_text(&text, " has no samples.");
+        buffer_printf(&text, " has no samples%s.", request->view == VIEW_LIVE ? " that outlived a collection" : "");
     }
     json_t *summary = facts_new_text(buffer_text(&text));
     buffer_free(&text);

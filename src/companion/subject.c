@@ -5,17 +5,13 @@
 #include "record/capture.h"
 #include "verdict/survivors.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #define LEAST_FULLNESS_MS 2000.0
-#define DYING_MS 5000.0 /* a crash log or a kill command comes between the last collection and the end */
-#define AT_ONCE_MS 1000.0
-#define EXHAUSTED_FULLNESS 0.9
-#define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
-#define EXHAUSTED_METASPACE_SHARE 0.75 /* its counter lags by up to a collection */
-enum { LEAST_FULLNESS_PAUSES = 3, EXIT_ON_OOM_STATUS = 3 };
+enum { LEAST_FULLNESS_PAUSES = 3 };
 
 void subject_init(struct subject *subject, struct tape *tape) {
     memset(subject, 0, sizeof *subject);
@@ -55,6 +51,8 @@ void subject_note_end(struct subject *subject, const int *wait_status) {
 
 void subject_note_doom(struct subject *subject) {
     int signal = config_exit_signal(&subject->config);
+    /* PID 1 gets only the signals that it handles. */
+    if (subject->tape->origin.pid == 1 && (signal == SIGKILL || signal == SIGABRT)) signal = 0;
     subject->ending = (struct ending){
         .has_ended = true,
         .time_ns = clock_now_ns(),
@@ -118,64 +116,4 @@ struct heap_state subject_heap(const struct subject *subject, bool has_run_out) 
     heap.fullness = settled.fullness;
     heap.least_fullness = MIN(least, settled.fullness);
     return heap;
-}
-
-static bool is_last_resort(const struct tape *tape, uint32_t age, struct tape_pause *pause) {
-    uint32_t count = tape->state.pause_count;
-    if (count <= age || !tape_ring_read(tape->pauses, count - 1 - age, pause)) return false;
-    if (tape->origin.is_concurrent)
-        return pause->had_run_dry &&
-               pause->fullness >= (tape->origin.pacing_threads ? LEAST_DRY_FULLNESS : EXHAUSTED_FULLNESS);
-    return pause->kind == TAPE_PAUSE_FULL && pause->cause != TAPE_CAUSE_EXPLICIT;
-}
-
-static bool status_says_oom(const struct subject *subject) {
-    const struct ending *ending = &subject->ending;
-    return subject_flag(subject, "ExitOnOutOfMemoryError") && ending->has_status &&
-           ending->exit_status == EXIT_ON_OOM_STATUS && !ending->is_orderly;
-}
-
-static bool oom_is_fatal(const struct subject *subject) {
-    return subject_flag(subject, "ExitOnOutOfMemoryError") || subject_flag(subject, "CrashOnOutOfMemoryError") ||
-           subject_flag(subject, "OnOutOfMemoryError");
-}
-
-static bool metaspace_is_full(const struct subject *subject) {
-    double limit = (double)subject_flag(subject, "MaxMetaspaceSize");
-    return limit > 0 && (double)subject->tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * limit;
-}
-
-/* What the last collections before an end show. */
-struct last_words {
-    enum tape_cause cause;
-    bool are_recent, gave_up;
-};
-
-/* Before it gives up, a collector runs its last resort back to back, however full the heap looks. One is enough where
- * an option makes the error fatal, as when a single large request fails on a roomy heap. */
-static struct last_words read_last_words(const struct subject *subject) {
-    const struct tape *tape = subject->tape;
-    struct tape_pause last = {0};
-    struct tape_pause before = {0};
-    bool ended_full = is_last_resort(tape, 0, &last);
-    bool has_stalled = last.cause == TAPE_CAUSE_STALL;
-    bool tried_twice =
-        ended_full && (is_last_resort(tape, 1, &before) || (has_stalled && last.heap_bytes >= before.heap_bytes));
-    double silent_ms = capture_ms(tape, subject_now_ns(subject)) - capture_ms(tape, last.end_ns);
-    bool are_recent = last.end_ns && silent_ms < DYING_MS;
-    bool died_of_one = oom_is_fatal(subject) && (ended_full || has_stalled) && silent_ms < AT_ONCE_MS;
-    return (struct last_words){last.cause, are_recent, (are_recent && tried_twice) || died_of_one};
-}
-
-enum exhausted subject_infer_exhausted(const struct subject *subject) {
-    struct last_words words = read_last_words(subject);
-    bool is_certain = status_says_oom(subject);
-    /* Writing a heap dump can take any time. */
-    bool is_unrelated =
-        subject->ending.was_oom_killed || (!words.are_recent && !subject_flag(subject, "HeapDumpOnOutOfMemoryError"));
-    if (is_unrelated && !is_certain) return EXHAUSTED_NOTHING;
-    bool has_run_out = is_certain || words.gave_up;
-    if (words.cause == TAPE_CAUSE_METASPACE && (has_run_out || metaspace_is_full(subject))) return EXHAUSTED_METASPACE;
-    return has_run_out || subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
-                                                                                      : EXHAUSTED_NOTHING;
 }

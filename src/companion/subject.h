@@ -26,6 +26,7 @@ struct subject {
 };
 
 void subject_init(struct subject *subject, struct tape *tape);
+/* A companion ends with its subject, so this is for tests that look for leaks. */
 void subject_free(struct subject *subject);
 /* `wait_status` is as from waitpid, or NULL if nobody knows it. */
 void subject_note_end(struct subject *subject, const int *wait_status);
@@ -39,5 +40,3 @@ int64_t subject_flag(const struct subject *subject, const char *name);
 int64_t subject_now_ns(const struct subject *subject);
 /* A heap that `has_run_out` is judged by its very last figure, since it may have filled within one cycle. */
 struct heap_state subject_heap(const struct subject *subject, bool has_run_out);
-/* What a JVM that vanished without a word seems to have run out of. */
-enum exhausted subject_infer_exhausted(const struct subject *subject);

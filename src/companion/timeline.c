@@ -6,10 +6,6 @@
 
 enum { MOST_PAUSES = 500 };
 
-static json_t *bytes_or_null(int64_t bytes) {
-    return bytes > 0 ? json_integer(bytes) : json_null();
-}
-
 static json_t *list_pauses(const struct tape *tape) {
     static const char *const KINDS[] = {[TAPE_PAUSE_UNKNOWN] = NULL,
                                         [TAPE_PAUSE_YOUNG] = "young",
@@ -28,17 +24,17 @@ static json_t *list_pauses(const struct tape *tape) {
         json_array_append_new(
             list, json_pack("{s:o, s:o, s:o, s:s*, s:s*}", "start_ms", facts_new_number(start_ms, 2), "duration_ms",
                             facts_new_number(capture_ms(tape, pause.end_ns) - start_ms, 2), "heap_after_bytes",
-                            bytes_or_null(pause.heap_bytes), "kind", KINDS[pause.kind % COUNT_OF(KINDS)], "cause",
+                            facts_new_positive(pause.heap_bytes), "kind", KINDS[pause.kind % COUNT_OF(KINDS)], "cause",
                             CAUSES[pause.cause % COUNT_OF(CAUSES)]));
     }
     return list;
 }
 
 static json_t *point_json(const struct tape *tape, const struct tape_point *point) {
-    json_t *json =
-        json_pack("{s:I, s:o, s:o, s:o, s:o}", "at_ms", (json_int_t)capture_ms(tape, point->time_ns), "gc_percent",
-                  facts_new_number(100.0 * point->lost_share, 1), "heap_after_bytes", bytes_or_null(point->heap_bytes),
-                  "rss_bytes", bytes_or_null(point->rss_bytes), "cores", facts_new_number(point->process_cores, 2));
+    json_t *json = json_pack("{s:I, s:o, s:o, s:o, s:o}", "at_ms", (json_int_t)capture_ms(tape, point->time_ns),
+                             "gc_percent", facts_new_number(100.0 * point->lost_share, 1), "heap_after_bytes",
+                             facts_new_positive(point->heap_bytes), "rss_bytes", facts_new_positive(point->rss_bytes),
+                             "cores", facts_new_number(point->process_cores, 2));
     if (tape->origin.is_concurrent) json_object_set_new(json, "gc_cores", facts_new_number(point->gc_cores, 2));
     return json;
 }

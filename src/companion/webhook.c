@@ -44,7 +44,8 @@ void webhook_write(struct buffer *out, const json_t *facts, const char *report_u
 }
 
 bool webhook_send(const struct config *config, const struct buffer *message, struct error *error) {
-    struct transfer transfer = {.config = config, .method = "POST", .body = PAYLOAD_OF(message)};
+    struct transfer transfer = {
+        .config = config, .method = "POST", .body = PAYLOAD_OF(message), .ignores_store_tls = true};
     buffer_add_text(&transfer.url, config->action.webhook_url);
     transfer_add_header(&transfer, "Content-Type: application/json");
     bool ok = transfer_run(&transfer, error);

@@ -21,14 +21,6 @@ bool option_is_text(const struct setting *option) {
     return option->type >= OPTION_TEXT;
 }
 
-void option_variable(const struct setting *option, char *out, size_t capacity) {
-    snprintf(out, capacity, "THRASHCAM_%s", option->name);
-    for (; *out; out++) {
-        if (*out == '.') *out = '_';
-        if (*out >= 'a' && *out <= 'z') *out = (char)(*out - 'a' + 'A');
-    }
-}
-
 /* The right key in the wrong section is nearer than its spelling suggests. */
 static const struct setting *nearest_to(const char *name) {
     const struct setting *nearest = OPTIONS;

@@ -38,6 +38,4 @@ MUST_USE bool option_set(const struct setting *option, struct config *config, co
 void option_show(const struct setting *option, const struct config *config, char *out, size_t capacity);
 /* Puts back the default if the stored value is one that option_set would not have stored. */
 void option_repair(const struct setting *option, struct config *config);
-/* THRASHCAM_SECTION_KEY */
-void option_variable(const struct setting *option, char *out, size_t capacity);
 bool option_is_text(const struct setting *option);

@@ -56,7 +56,7 @@ const struct setting OPTIONS[] = {
     {"upload.exit_timeout", OPTION_DURATION, FIELD(upload.exit_timeout_ns), "30s", "0s", "1d", NULL,
      "How long delivery may go on after the JVM has ended."},
     {"upload.timeout", OPTION_DURATION, FIELD(upload.timeout_ns), "20s", "100ms", "1d", NULL,
-     "The deadline for one request to the store."},
+     "The deadline for one request to the store. For a heap dump, the longest that sending may stall."},
     {"upload.token_file", OPTION_TEXT, FIELD(upload.token_file), "", NULL, NULL, NULL,
      "A file that holds the bearer token for an http(s) or gs store. It is read for each request."},
     {"upload.ca_file", OPTION_TEXT, FIELD(upload.ca_file), "", NULL, NULL, NULL,
@@ -113,7 +113,8 @@ const struct setting OPTIONS[] = {
     {"api.pushback_percent", OPTION_PERCENT, FIELD(api.pushback_percent), "80", "10", "100", NULL,
      "awaitHealthy also waits while the heap is fuller than this after GC. 100 leaves only thrashing."},
     {"worker.job", OPTION_TEXT, FIELD(worker.job), "", NULL, NULL, NULL,
-     "The job that reports are filed under. Empty means detected from Spark, Flink, YARN or Kubernetes, else the main "
+     "The job that reports are filed under. Empty means detected from Spark, Flink, YARN, Dataflow or Kubernetes, else "
+     "the main "
      "class."},
     {"worker.name", OPTION_TEXT, FIELD(worker.name), "", NULL, NULL, NULL,
      "This worker's name. Empty means detected in the same way, else the host and process id."},

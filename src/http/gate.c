@@ -42,14 +42,22 @@ static bool names_loopback(const char *host) {
     return is_loopback;
 }
 
+/* Browsers send Sec-Fetch-Site only to loopback and over TLS. */
+static bool is_from_elsewhere(const struct caller *caller) {
+    if (caller->fetch_site)
+        return strcmp(caller->fetch_site, "same-origin") != 0 && strcmp(caller->fetch_site, "none") != 0;
+    const char *page = caller->origin ? caller->origin : caller->referer;
+    if (!page || !caller->host) return false;
+    const char *site = strstr(page, "://") ? strstr(page, "://") + strlen("://") : page;
+    return strcspn(site, "/") != strlen(caller->host) || strncasecmp(site, caller->host, strlen(caller->host)) != 0;
+}
+
 bool gate_admits(const struct config *config, const struct caller *caller, bool starts_work, struct reply *reply) {
-    bool is_from_elsewhere =
-        caller->fetch_site && strcmp(caller->fetch_site, "same-origin") != 0 && strcmp(caller->fetch_site, "none") != 0;
     if (*config->http.token_file && !has_token(config, caller)) {
         reply_say(reply, HTTP_UNAUTHORIZED, "give the token of http.token_file, as a bearer token or as the password");
     } else if (!*config->http.token_file && caller->host && !names_loopback(caller->host)) {
         reply_say(reply, HTTP_FORBIDDEN, "without http.token_file, the Host must be localhost or a loopback address");
-    } else if (starts_work && is_from_elsewhere && !gate_allows_origin(config, caller->origin)) {
+    } else if (starts_work && is_from_elsewhere(caller) && !gate_allows_origin(config, caller->origin)) {
         reply_say(reply, HTTP_FORBIDDEN, "another site's page may not start a recording; see http.cors_origin");
     }
     return !reply->status;

@@ -5,7 +5,7 @@
 
 /* A request's headers. Each is NULL if absent. */
 struct caller {
-    const char *host, *authorization, *origin, *fetch_site;
+    const char *host, *authorization, *origin, *referer, *fetch_site;
     const char *password; /* from Basic authorization */
 };
 

@@ -64,8 +64,8 @@ static json_t *new_incident_list(const struct listing *listing) {
     json_t *list = json_array();
     for (size_t i = 0; i < MIN(listing->files.count, MOST_LISTED); i++) {
         const struct file *file = &listing->files.items[i];
-        bool is_partial = text_ends_with(file->name, ".partial.tar.gz");
-        size_t id_length = strlen(file->name) - strlen(is_partial ? ".partial.tar.gz" : ".tar.gz");
+        bool is_partial = text_ends_with(file->name, NAMING_PARTIAL);
+        size_t id_length = strlen(file->name) - strlen(is_partial ? NAMING_PARTIAL : NAMING_FINAL);
         json_array_append_new(list, json_pack("{s:s%, s:s, s:b, s:s+}", "id", file->name, id_length, "stage",
                                               is_partial ? "partial" : "final", "queued", file->is_queued, "url",
                                               INCIDENTS_PATH, file->name));

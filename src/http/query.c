@@ -32,6 +32,10 @@ static bool add_parameter(struct query *query, struct given parameter, struct er
     if (!option) return error_set(error, ERROR_INVALID, "there is no parameter %.40s", parameter.name);
     if (option->is_switch && !is_boolean)
         return error_set(error, ERROR_INVALID, "%s %.40s: expected true or false", option->name, parameter.value);
+    /* A short pattern can take gigabytes to compile, in the JVM's own container. */
+    if (is_on && strcmp(option->name, "regex") == 0)
+        return error_set(error, ERROR_INVALID,
+                         "regex is not taken here; fetch the recording from /incidents and use `thrashcam convert`");
     if (!option->is_switch || is_on)
         ARRAY_PUSH(query->given, (struct given){option->name, memory_text(option->is_switch ? "" : parameter.value)});
     return true;
@@ -66,7 +70,6 @@ bool query_parse(struct query *query, const given_array *parameters, const struc
     }
     return read_own(query, pid, error) && request_parse(&query->request, &query->given, error) &&
            options_parse(&query->options, &query->given, config, "", error) &&
-           options_check_patterns(&query->options, error) &&
            (query->request.duration_ns <= config->http.max_duration_ns ||
             error_set(error, ERROR_INVALID, "duration: longer than http.max_duration, which is %s",
                       text_duration(config->http.max_duration_ns).text));

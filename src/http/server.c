@@ -40,8 +40,9 @@ static void route(struct server *server, struct MHD_Connection *connection, cons
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &parameters);
     char *password = NULL;
     MHD_free(MHD_basic_auth_get_username_password(connection, &password));
-    struct caller caller = {header(connection, "Host"), header(connection, "Authorization"),
-                            header(connection, "Origin"), header(connection, "Sec-Fetch-Site"), password};
+    struct caller caller = {header(connection, "Host"),           header(connection, "Authorization"),
+                            header(connection, "Origin"),         header(connection, "Referer"),
+                            header(connection, "Sec-Fetch-Site"), password};
     bool is_prof = prof_is_its_path(path);
     if (strcmp(method, "OPTIONS") == 0 && gate_allows_origin(config, caller.origin)) {
         reply->status = HTTP_NO_CONTENT;

@@ -43,6 +43,12 @@ bool jvm_set_event(const struct jvm *jvm, jvmtiEvent event, bool enabled) {
            JVMTI_ERROR_NONE;
 }
 
+void jvm_copy_string(JNIEnv *jni, jstring text, char *zeroed, size_t capacity) {
+    enum { MOST_CHARACTER_BYTES = 3 };
+    jsize length = (*jni)->GetStringLength(jni, text);
+    (*jni)->GetStringUTFRegion(jni, text, 0, MIN(length, (jsize)((capacity - 1) / MOST_CHARACTER_BYTES)), zeroed);
+}
+
 bool jvm_open(struct jvm *jvm, JavaVM *vm, struct error *error) {
     jvm->vm = vm;
     if ((*vm)->GetEnv(vm, (void **)&jvm->jvmti, JVMTI_VERSION_1_2) != JNI_OK) {

@@ -31,3 +31,5 @@ void jvm_release(const struct jvm *jvm, void *memory);
 /* Starts a daemon in the system thread group, which thread counts and dumps made from Java leave out. */
 MUST_USE bool jvm_start_thread(const struct jvm *jvm, JNIEnv *jni, const char *name, jvmtiStartFunction run,
                                struct error *error);
+/* Copies as many characters as are sure to fit, without allocating. For application threads too. */
+void jvm_copy_string(JNIEnv *jni, jstring text, char *zeroed, size_t capacity);

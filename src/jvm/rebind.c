@@ -54,7 +54,11 @@ bool rebind_park(const struct jvm *jvm, JNIEnv *jni, park_function wrapper, _Ato
     rebind.unsafe_name = jvm->release > 8 ? "jdk/internal/misc/Unsafe" : "sun/misc/Unsafe";
     rebind.wrapper = wrapper;
     rebind.original = original;
-    jclass binder = (*jni)->DefineClass(jni, "ThrashcamBinder", NULL, (const jbyte *)BINDER, sizeof BINDER - 1);
+    /* Kept, since a second try could not define it again. */
+    static jclass binder;
+    jclass defined =
+        binder ? NULL : (*jni)->DefineClass(jni, "ThrashcamBinder", NULL, (const jbyte *)BINDER, sizeof BINDER - 1);
+    if (defined) binder = (*jni)->NewGlobalRef(jni, defined);
     JNINativeMethod method = {"run", "()V", (void *)run};
     if (binder && (*jni)->RegisterNatives(jni, binder, &method, 1) == JNI_OK) call_static(jni, binder, "run");
     bool ok = !(*jni)->ExceptionCheck(jni) && *original;

@@ -1,5 +1,5 @@
 /* Puts a wrapper around Unsafe.park. It is bound before any agent can ask its name, and its address is not exported.
- * For the agent's JVM thread, once. */
+ * For one Java thread at a time, until it has succeeded. */
 #pragma once
 
 #include "jvm/jvm.h"

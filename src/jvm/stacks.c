@@ -7,7 +7,6 @@
 
 enum { KEY_METHOD = 1, KEY_CLASS, KEY_THREAD };
 enum { MOST_CLASS_BYTES = 220, MOST_METHOD_BYTES = 90, MOST_FILE_BYTES = 64 };
-enum { MOST_CHARACTER_BYTES = 3 };
 
 static size_t add_field(struct tape_name *name, size_t used, const char *text, size_t most_bytes) {
     text_copy(name->text + used, most_bytes, text ? text : "");
@@ -95,8 +94,7 @@ void stacks_copy_current(const struct jvm *jvm, JNIEnv *jni, struct tape_sample 
 int64_t stacks_read_thread(const struct jvm *jvm, JNIEnv *jni, jthread thread, char *name, size_t capacity) {
     jstring text = jvm->thread_name ? (*jni)->GetObjectField(jni, thread, jvm->thread_name) : NULL;
     if (text) {
-        jsize length = (*jni)->GetStringLength(jni, text);
-        (*jni)->GetStringUTFRegion(jni, text, 0, MIN(length, (jsize)((capacity - 1) / MOST_CHARACTER_BYTES)), name);
+        jvm_copy_string(jni, text, name, capacity);
         (*jni)->DeleteLocalRef(jni, text);
     }
     return jvm->thread_id ? (*jni)->GetLongField(jni, thread, jvm->thread_id) : 0;

@@ -63,6 +63,21 @@ json_t *facts_new_number(double value, int decimals) {
     return memory_checked(json_real(isfinite(rounded) ? rounded : 0));
 }
 
+json_t *facts_new_positive(int64_t value) {
+    return value > 0 ? json_integer(value) : json_null();
+}
+
+json_t *facts_new_place(const struct profile *profile, uint32_t frame) {
+    const struct frame *place = &profile->frames.items[frame];
+    struct buffer method = {0};
+    names_enclosing_method(&method, frame ? profile_text(profile, place->method) : "(no stack)");
+    json_t *json = json_pack("{s:s, s:o, s:s, s:i}", "class", profile_text(profile, place->class_name), "method",
+                             facts_new_text(buffer_text(&method)), "file", profile_text(profile, place->file), "line",
+                             place->line);
+    buffer_free(&method);
+    return json;
+}
+
 json_t *facts_new_stack(const struct profile *profile, uint32_t stack) {
     json_t *frames = json_array();
     struct buffer text = {0};

@@ -28,6 +28,10 @@ bool facts_flag(const json_t *facts, const char *path);
 /* New values. Any bytes make a valid string; a number is rounded to `decimals` places. */
 json_t *facts_new_text(const char *text);
 json_t *facts_new_number(double value, int decimals);
+/* null for 0 or less, which means unknown. */
+json_t *facts_new_positive(int64_t value);
+/* A site's class, method, file and line. */
+json_t *facts_new_place(const struct profile *profile, uint32_t frame);
 /* Frames as in a Java stack trace, leaf first. */
 json_t *facts_new_stack(const struct profile *profile, uint32_t stack);
 

@@ -59,7 +59,8 @@ bool perf_check_event(const struct request *request, pid_t pid, struct error *er
     }
     if (is_denial(errno))
         return error_set(error, ERROR_DENIED, "perf_events are denied for %s (%s); %s" DENIED_REMEDY, request->event,
-                         strerror(errno), request->is_user_only ? "" : "try all-user, or ");
+                         strerror(errno),
+                         request->is_user_only || request_counts_switches(request) ? "" : "try all-user, or ");
     return error_set(error, ERROR_FAILED,
                      "this machine cannot count %s (%s); most virtual machines have no hardware counters, so use cpu, "
                      "page-faults or context-switches there",

@@ -11,7 +11,7 @@
 #define DRAIN_GAP_NS (40 * NS_PER_MS)
 #define SHOTS_GAP_NS (200 * NS_PER_MS) /* large batches find the caches warm, and the agent calls if the reel fills */
 #define HURRIED_GAP_NS (2 * NS_PER_MS)
-enum { MOST_PENDING = 2000000, BUSY_PERCENT = 25 };
+enum { MOST_PENDING = 500000, BUSY_PERCENT = 25 };
 
 /* A sample that must wait until the windows are known. */
 struct pending {
@@ -256,9 +256,11 @@ void recorder_publish(struct recorder *recorder) {
     sample_array *live = &profile->views[VIEW_LIVE];
     int64_t start_ms = (int64_t)capture_ms(recorder->line->tape, recorder->start_ns);
     size_t kept = 0;
-    if (recorder->request.view != VIEW_LIVE) return;
+    if (!recorder->request.has_live) return;
     for (size_t i = 0; i < live->count; i++) {
-        if (live->items[i].time_ms >= start_ms) live->items[kept++] = live->items[i];
+        struct sample sample = live->items[i];
+        sample.stack = profile_cut_stack(profile, sample.stack, (size_t)recorder->request.most_frames);
+        if (sample.time_ms >= start_ms && !(sample.flags & SAMPLE_UNSWEPT)) live->items[kept++] = sample;
     }
     live->count = kept;
 }

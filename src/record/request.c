@@ -109,6 +109,10 @@ static bool read_number(const given_array *given, struct number number, int64_t 
     return ok || error_prefix(error, "%s %.40s", number.name, text);
 }
 
+bool request_counts_switches(const struct request *request) {
+    return request->perf_type == PERF_TYPE_SOFTWARE && request->perf_config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+}
+
 /* As in async-profiler, the interval of the alloc and lock events is their own setting by another name. */
 static bool read_intervals(struct request *request, const given_array *given, struct error *error) {
     struct number alloc = {"alloc", BYTES, 1, LEAST_ALLOC_BYTES, 1 << 30};
@@ -117,10 +121,9 @@ static bool read_intervals(struct request *request, const given_array *given, st
                               60 * NS_PER_S};
     int64_t *out = &request->interval;
     if (request->trigger == TRIGGER_COUNTER) {
-        bool is_switch =
-            request->perf_type == PERF_TYPE_SOFTWARE && request->perf_config == PERF_COUNT_SW_CONTEXT_SWITCHES;
         /* The signal for one switch wakes the thread, which causes the next. */
-        int64_t least = request->perf_type == PERF_TYPE_SOFTWARE ? 1 + is_switch : LEAST_HARDWARE_PERIOD;
+        int64_t least =
+            request->perf_type == PERF_TYPE_SOFTWARE ? 1 + request_counts_switches(request) : LEAST_HARDWARE_PERIOD;
         interval = (struct number){"", COUNT, 1, least, INT64_C(1) << 40};
     } else if (request->trigger == TRIGGER_NONE) {
         interval = request->view == VIEW_LOCK ? lock : alloc;
@@ -165,6 +168,13 @@ static bool read_bounds(struct request *request, const given_array *given, struc
     return true;
 }
 
+static bool check_pairs(const struct request *request, struct error *error) {
+    if (request->has_live && (request->tick_threshold_ns || *request->begin || *request->end))
+        return error_set(error, ERROR_INVALID, "live does not go with only-ticks-over, begin, end or ttsp");
+    return !request->is_user_only || !request_counts_switches(request) ||
+           error_set(error, ERROR_INVALID, "all-user: context-switches happen in the kernel, so none would be counted");
+}
+
 static const char *implied_event(const given_array *given) {
     if (given_value(given, "alloc") || given_value(given, "live")) return "alloc";
     return given_value(given, "lock") ? "lock" : "cpu";
@@ -174,6 +184,7 @@ bool request_parse(struct request *request, const given_array *given, struct err
     *request = (struct request){.duration_ns = DEFAULT_SECONDS * NS_PER_S,
                                 .most_frames = DEFAULT_FRAMES,
                                 .lock_threshold_ns = DEFAULT_LOCK_THRESHOLD_NS,
+                                .has_live = given_value(given, "live"),
                                 .is_user_only = given_value(given, "all-user"),
                                 .ignores_sleeping = given_value(given, "ignore-sleeping")};
     const char *event = given_value(given, "event");
@@ -186,9 +197,9 @@ bool request_parse(struct request *request, const given_array *given, struct err
               read_number(given, (struct number){"only-ticks-over", TIME, NS_PER_MS, NS_PER_US, DAY_NS},
                           &request->tick_threshold_ns, error) &&
               read_cstack(request, given_value(given, "cstack"), error) && read_bounds(request, given, error) &&
-              read_text(given, "note", request->note, error);
-    request->has_alloc = request->view == VIEW_ALLOC || given_value(given, "alloc") || given_value(given, "live");
+              read_text(given, "note", request->note, error) && check_pairs(request, error);
+    request->has_alloc = request->view == VIEW_ALLOC || given_value(given, "alloc") || request->has_live;
     request->has_lock = request->view == VIEW_LOCK || given_value(given, "lock");
-    if (request->view == VIEW_ALLOC && given_value(given, "live")) request->view = VIEW_LIVE;
+    if (request->view == VIEW_ALLOC && request->has_live) request->view = VIEW_LIVE;
     return ok;
 }

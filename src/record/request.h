@@ -17,7 +17,7 @@ struct request {
     int64_t duration_ns;
     int64_t interval; /* nanoseconds, or a count of events */
     int64_t most_frames;
-    bool has_alloc, has_lock, is_user_only, ignores_sleeping, has_cstack;
+    bool has_alloc, has_live, has_lock, is_user_only, ignores_sleeping, has_cstack;
     int64_t alloc_interval_bytes; /* 0 for as fine as a time box's */
     int64_t lock_threshold_ns, tick_threshold_ns;
     enum cstack cstack;
@@ -27,5 +27,7 @@ struct request {
 
 extern const struct given_name REQUEST_OPTIONS[];
 
+/* Only the kernel switches threads, so this event cannot be counted in user mode alone. */
+bool request_counts_switches(const struct request *request);
 /* Ignores the options that are not its own. A failure is ERROR_INVALID, and names the option. */
 MUST_USE bool request_parse(struct request *request, const given_array *given, struct error *error);

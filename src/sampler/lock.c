@@ -4,6 +4,9 @@
 #include "jvm/rebind.h"
 #include "jvm/stacks.h"
 
+#define NO_ROOM_FULLNESS 0.9F
+#define THRASHING_NO_ROOM_FULLNESS 0.45F /* where Shenandoah can run dry */
+
 /* A thread that is parked on anything else, such as a condition or a future, is idle rather than held up. */
 static const char *const LOCK_CLASSES[] = {
     "java/util/concurrent/locks/ReentrantLock$Sync", "java/util/concurrent/locks/ReentrantReadWriteLock$Sync",
@@ -80,9 +83,20 @@ static void JNICALL wrap_park(JNIEnv *jni, jobject unsafe, jboolean is_absolute,
                   (struct tape_sample){.time_ns = start_ns, .value = end_ns - start_ns, .flags = TAPE_SAMPLE_PARKED});
 }
 
+static bool has_room(const struct tape *tape) {
+    struct tape_pause last = tape_settled_heap(tape);
+    if (!tape->state.is_thrashing) return last.fullness < NO_ROOM_FULLNESS;
+    return last.heap_bytes && last.fullness < THRASHING_NO_ROOM_FULLNESS && last.cause != TAPE_CAUSE_METASPACE;
+}
+
 /* The wrapper stays afterwards: a thread may be inside it, and it then costs one comparison. */
-static bool watch_parks(const struct jvm *jvm, JNIEnv *jni, struct error *error) {
+bool lock_prepare(const struct jvm *jvm, JNIEnv *jni, struct error *error) {
     if (lock.park) return true;
+    if (!has_room(jvm->tape))
+        return error_set(error, ERROR_FAILED,
+                         "the first lock recording loads classes, which this JVM may have no room for; start it with "
+                         "profile.also=lock, or use the wall event");
+    lock.jvm = jvm;
     lock.blocker = jvm_thread_field(jni, "parkBlocker", "Ljava/lang/Object;");
     for (size_t i = 0; i < COUNT_OF(LOCK_CLASSES); i++) {
         jclass type = lock.classes[i] ? NULL : (*jni)->FindClass(jni, LOCK_CLASSES[i]);
@@ -102,10 +116,9 @@ void lock_set_threshold(int64_t threshold_ns) {
 bool lock_apply(const struct jvm *jvm, JNIEnv *jni, struct error *error) {
     bool is_wanted = lock.threshold_ns >= 0;
     if (is_wanted == lock.has_events) return true;
-    lock.jvm = jvm;
     jvmtiCapabilities capability = {0};
     capability.can_generate_monitor_events = 1;
-    if (is_wanted && !watch_parks(jvm, jni, error)) return false;
+    if (is_wanted && !lock_prepare(jvm, jni, error)) return false;
     lock.has_events = is_wanted;
     return ((*jvm->jvmti)->AddCapabilities(jvm->jvmti, &capability) == JVMTI_ERROR_NONE &&
             jvm_set_event(jvm, JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, is_wanted) &&

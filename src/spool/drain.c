@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "store/naming.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +30,7 @@ static void note_key(const char *destination, const char *key, const char *path,
 static int most_wanted_first(const void *left, const void *right) {
     const char *a = *(char *const *)left;
     const char *b = *(char *const *)right;
-    int by_stage = COMPARE(text_ends_with(a, ".partial.tar.gz"), text_ends_with(b, ".partial.tar.gz"));
+    int by_stage = COMPARE(text_ends_with(a, NAMING_PARTIAL), text_ends_with(b, NAMING_PARTIAL));
     return by_stage ? by_stage : strcmp(text_after_last(b, '/'), text_after_last(a, '/'));
 }
 
@@ -51,7 +52,6 @@ static bool send_file(const struct spool *spool, const char *key, struct drain *
     } else if (files_read_open(fd, path, MOST_FILE_BYTES, &data, &drain->error) &&
                store_put(spool->store, key, PAYLOAD_OF(&data), &drain->error)) {
         retire(spool, key, path);
-        drain->sent++;
         if (drain->delivered) drain->delivered(key, drain->context);
     } else {
         drain->failed++;

@@ -7,8 +7,8 @@ struct drain {
     /* Told of each delivered file; may be NULL. */
     void (*delivered)(const char *key, void *context);
     void *context;
-    size_t sent, failed, busy; /* busy: claimed by another process */
-    struct error error;        /* the last failure */
+    size_t failed, busy; /* busy: claimed by another process */
+    struct error error;  /* the last failure */
 };
 
 /* One pass, final artifacts and the newest first. It stops at a failure that the next file would meet too. */

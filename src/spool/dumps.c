@@ -3,6 +3,7 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "base/gzip.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -43,10 +44,11 @@ static bool write_gzipped(int fd, const void *source) {
     return ok;
 }
 
+/* Each try replaces what the last one left, so that a worker in a crash loop does not fill the disk. */
 static bool queue_gzipped(const struct spool *spool, const char *key, int fd, struct error *error) {
     char *path = dumps_queued_path(spool, key);
-    bool ok =
-        files_make_parents(path, 0777, error) && files_commit_with(path, write_gzipped, &fd, PRIVATE, NULL, error);
+    bool ok = files_make_parents(path, 0777, error) &&
+              files_commit_with(path, hash_text(key), write_gzipped, &fd, PRIVATE, NULL, error);
     free(path);
     return ok;
 }
@@ -98,7 +100,6 @@ static void advance(const char *destination, const char *key, const char *path, 
     close(fd);
     drain->failed += !ok;
     if (!ok || pass->is_packing) return;
-    drain->sent++;
     if (drain->delivered && pass->spool->store) drain->delivered(key, drain->context);
 }
 

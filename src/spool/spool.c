@@ -20,8 +20,7 @@ enum { ABANDONED_S = 3600 };
 
 char *spool_new_directory_name(const struct config *config) {
     if (*config->spool.dir) return memory_text(config->spool.dir);
-    const char *base = getenv("TMPDIR");
-    return memory_format("%s/thrashcam-%u", base && *base == '/' ? base : "/tmp", (unsigned)geteuid());
+    return memory_format("%s/thrashcam-%u", files_temporary_directory(), (unsigned)geteuid());
 }
 
 void spool_init(struct spool *spool, const struct config *config, struct store *store) {

@@ -104,7 +104,7 @@ static bool from_web_identity(const struct store *store, struct credentials *out
     struct buffer form = {0};
     struct transfer transfer = {.config = store->config,
                                 .method = "POST",
-                                .body = PAYLOAD_OF(&form),
+
                                 .avoids_proxy = endpoint && text_starts_with(endpoint, "http://")};
     if (endpoint) {
         buffer_printf(&transfer.url, "%s/", endpoint);
@@ -120,6 +120,7 @@ static bool from_web_identity(const struct store *store, struct credentials *out
         buffer_printf(&form, "&%s=", fields[i][0]);
         buffer_add_url_encoded(&form, fields[i][1], "");
     }
+    transfer.body = PAYLOAD_OF(&form);
     ok = ok && transfer_run(&transfer, error) &&
          xml_each_leaf(&transfer.reply, "AssumeRoleWithWebIdentityResponse", take_field, out, error) &&
          check_reply(out, error);

@@ -1,5 +1,6 @@
 /* file:///path, or a bare path. */
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "store/store.h"
@@ -27,10 +28,10 @@ static bool write_span(int fd, const void *context) {
 /* A file is a heap dump, which others on the machine should not read. */
 static bool file_put(struct store *store, const char *key, const struct payload *data, struct error *error) {
     char *path = memory_format("%s/%s", store->location, key);
-    bool ok =
-        access(path, F_OK) == 0 || (data->data ? files_commit(path, data->data, 0666, NULL, error)
-                                               : files_make_parents(path, 0777, error) &&
-                                                     files_commit_with(path, write_span, data, 0660, NULL, error));
+    bool ok = access(path, F_OK) == 0 ||
+              (data->data ? files_commit(path, data->data, 0666, NULL, error)
+                          : files_make_parents(path, 0777, error) &&
+                                files_commit_with(path, random_seed(), write_span, data, 0660, NULL, error));
     free(path);
     return ok;
 }

@@ -10,9 +10,7 @@
 
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 #define HEX "0123456789abcdefABCDEF"
-#define FINAL_SUFFIX ".tar.gz"
 #define DUMP_SUFFIX ".hprof"
-#define PARTIAL_SUFFIX ".partial.tar.gz"
 enum { MOST_SEGMENT_BYTES = 160, HASH_DIGITS = 8, TIME_BYTES = 16 };
 
 void naming_escape(struct buffer *out, const char *text) {
@@ -49,7 +47,7 @@ static char *new_key(const char *job, const char *id, const char *suffix) {
 }
 
 char *naming_new_key(const char *job, const char *id, bool is_partial) {
-    return new_key(job, id, is_partial ? PARTIAL_SUFFIX : FINAL_SUFFIX);
+    return new_key(job, id, is_partial ? NAMING_PARTIAL : NAMING_FINAL);
 }
 
 char *naming_new_dump_key(const char *job, const char *id) {
@@ -66,10 +64,10 @@ static bool is_id(const char *id) {
 
 bool naming_parse_key(const char *key, struct object_name *out) {
     size_t job_length = strspn(key, PLAIN "~");
-    if (!job_length || *key == '.' || key[job_length] != '/' || !text_ends_with(key, FINAL_SUFFIX)) return false;
+    if (!job_length || *key == '.' || key[job_length] != '/' || !text_ends_with(key, NAMING_FINAL)) return false;
     const char *file = key + job_length + 1;
-    out->is_partial = text_ends_with(file, PARTIAL_SUFFIX);
-    size_t id_length = strlen(file) - strlen(out->is_partial ? PARTIAL_SUFFIX : FINAL_SUFFIX);
+    out->is_partial = text_ends_with(file, NAMING_PARTIAL);
+    size_t id_length = strlen(file) - strlen(out->is_partial ? NAMING_PARTIAL : NAMING_FINAL);
     return text_copy_span(out->job, sizeof out->job, key, job_length) &&
            text_copy_span(out->id, sizeof out->id, file, id_length) && is_id(out->id);
 }
@@ -78,7 +76,7 @@ bool naming_is_dump_key(const char *key) {
     size_t length = strlen(key) - (text_ends_with(key, ".gz") ? strlen(".gz") : 0);
     if (length < strlen(DUMP_SUFFIX) || !text_starts_with(key + length - strlen(DUMP_SUFFIX), DUMP_SUFFIX))
         return false;
-    char *report = memory_format("%.*s" FINAL_SUFFIX, (int)(length - strlen(DUMP_SUFFIX)), key);
+    char *report = memory_format("%.*s" NAMING_FINAL, (int)(length - strlen(DUMP_SUFFIX)), key);
     struct object_name name;
     bool ok = naming_parse_key(report, &name);
     free(report);

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 
 enum { NAMING_BYTES = 320 };
+#define NAMING_FINAL ".tar.gz"
+#define NAMING_PARTIAL ".partial.tar.gz"
 
 /* <job>/<id>.tar.gz or <job>/<id>.partial.tar.gz, taken apart. */
 struct object_name {

@@ -9,6 +9,7 @@ struct payload {
     int64_t offset, size;
 };
 
+/* Of a buffer that is complete. */
 #define PAYLOAD_OF(buffer) (&(struct payload){.data = (buffer), .size = (int64_t)(buffer)->size})
 
 enum { PAYLOAD_MOST_PARTS = 10000, PAYLOAD_PART_TRIES = 3 };

@@ -35,11 +35,11 @@ static CURL *thread_handle(void) {
 }
 
 /* The bundle's path differs by distribution, and libcurl knows only the one it was built on. */
-static const char *find_ca_file(const struct config *config) {
+static const char *find_ca_file(const char *configured) {
     static const char *const VARIABLES[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE"};
     static const char *const PATHS[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                         "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
-    if (*config->upload.ca_file) return config->upload.ca_file;
+    if (*configured) return configured;
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
         const char *path = getenv(VARIABLES[i]);
         if (path && *path) return path;
@@ -51,12 +51,10 @@ static const char *find_ca_file(const struct config *config) {
 }
 
 void transfer_add_header(struct transfer *transfer, const char *format, ...) {
-    char *header = NULL;
     va_list args;
     va_start(args, format);
-    int length = vasprintf(&header, format, args);
+    char *header = memory_vformat(format, args);
     va_end(args);
-    header = memory_checked(length < 0 ? NULL : header);
     if (strpbrk(header, "\r\n")) transfer->has_bad_header = true;
     transfer->headers = memory_checked(curl_slist_append(transfer->headers, header));
     free(header);
@@ -132,9 +130,10 @@ static void configure(CURL *handle, struct transfer *transfer) {
     curl_easy_setopt(handle, CURLOPT_HEADERDATA, transfer);
     curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, (long)transfer->follows_redirects);
     curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, (long)config->upload.tls_verify);
-    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, config->upload.tls_verify ? 2L : 0L);
-    const char *ca_file = find_ca_file(config);
+    bool verifies = transfer->ignores_store_tls || config->upload.tls_verify;
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYPEER, (long)verifies);
+    curl_easy_setopt(handle, CURLOPT_SSL_VERIFYHOST, verifies ? 2L : 0L);
+    const char *ca_file = find_ca_file(transfer->ignores_store_tls ? "" : config->upload.ca_file);
     if (ca_file) curl_easy_setopt(handle, CURLOPT_CAINFO, ca_file);
     if (transfer->avoids_proxy || *config->upload.proxy)
         curl_easy_setopt(handle, CURLOPT_PROXY, transfer->avoids_proxy ? "" : config->upload.proxy);
@@ -157,9 +156,9 @@ static bool fail_by_code(const struct transfer *transfer, CURLcode code, struct 
         return error_set(error, ERROR_INVALID, "the reply is larger than the limit of %s",
                          text_bytes((int64_t)limit_of(transfer)).text);
     case CURLE_PEER_FAILED_VERIFICATION:
-        return error_set(
-            error, ERROR_DENIED,
-            "the server's TLS certificate is not trusted, or is for another host; put its CA in upload.ca_file");
+        return error_set(error, ERROR_DENIED,
+                         "the server's TLS certificate is not trusted, or is for another host; put its CA in %s",
+                         transfer->ignores_store_tls ? "the system's bundle, or SSL_CERT_FILE" : "upload.ca_file");
     case CURLE_SSL_CACERT_BADFILE:
         return error_set(error, ERROR_DENIED, "the CA file cannot be read; check upload.ca_file");
     case CURLE_URL_MALFORMAT:

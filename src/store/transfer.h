@@ -15,6 +15,7 @@ struct transfer {
     size_t limit_bytes;         /* of the reply; 0 means 16 MB */
     int64_t timeout_ns;         /* 0 means upload.timeout */
     bool avoids_proxy;
+    bool ignores_store_tls; /* verifies by the system's CAs, whatever upload.tls_verify and upload.ca_file say */
     bool follows_redirects; /* only for a request without credentials */
 
     struct curl_slist *headers;

@@ -9,8 +9,8 @@ enum {
     BUCKETS = 16384,
     GENERATIONS = (1 << (32 - TAPE_REF_INDEX_BITS)) - 1,
     /* Reclaiming well before a table is full keeps the touched memory in proportion to what is in use. */
-    FIRST_NAME_LIMIT = 4096,
-    FIRST_NODE_LIMIT = 32768,
+    FIRST_NAME_LIMIT = 512,
+    FIRST_NODE_LIMIT = 4096,
     GATE_TRIES = 100,
 };
 #define GATE_NAP_NS (200 * NS_PER_US)
@@ -202,7 +202,7 @@ static void rebuild(struct table *table) {
     }
     table->used = kept;
     table->cursor = 0;
-    table->limit = kept + MIN(table->first_limit, (table->capacity - kept + 1) / 2);
+    table->limit = kept + MIN(MAX(table->first_limit, kept / 4), (table->capacity - kept + 1) / 2);
 }
 
 void intern_reclaim(struct intern *intern, uint32_t recent_kept) {

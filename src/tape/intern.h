@@ -11,6 +11,7 @@
 struct intern;
 
 MUST_USE struct intern *intern_new(struct tape *tape, struct error *error);
+/* For tests; the agent's lasts as long as its JVM. */
 void intern_free(struct intern *intern);
 
 /* False if a reclaim kept the gate shut for too long; the caller then goes without references. */

@@ -49,9 +49,11 @@ static bool is_plumbing(const char *class_name, const char *method) {
 static int rank_as_operation(const struct profile *profile, const struct frame *frame) {
     const char *class_name = profile_text(profile, frame->class_name);
     const char *method = profile_text(profile, frame->method);
-    if (!*class_name || names_is_generated(class_name)) return 0;
-    if (has_prefix_in(RUNTIME_PREFIXES, class_name)) return 1;
-    return is_plumbing(class_name, method) || strchr(method, '$') ? 2 : 3;
+    bool has_no_symbol = !*class_name && frame->file && text_ends_with(profile_text(profile, frame->file), method);
+    if (has_no_symbol) return 0;
+    if (!*class_name || names_is_generated(class_name)) return 1;
+    if (has_prefix_in(RUNTIME_PREFIXES, class_name)) return 2;
+    return is_plumbing(class_name, method) || strchr(method, '$') ? 3 : 4;
 }
 
 static uint64_t key_of(const struct profile *profile, const struct frame *frame, bool is_framework) {

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "verdict/verdict.h"
 
-enum { FINDING_SITES = 10, FINDING_NONE = -1 };
+enum { FINDING_SITES = 10, FINDING_NONE = -1, FINDING_LEAST_CHURN_SAMPLES = 10 };
 
 enum illness {
     ILLNESS_RETENTION,
@@ -29,6 +29,9 @@ struct finding {
     struct growth curves[FINDING_SITES];
 };
 
+/* The caller frees `sites`. */
+struct finding finding_make(const struct config *config, const struct evidence *evidence);
+bool finding_is_flat(const struct growth *curve, const struct evidence *evidence);
 int64_t finding_total(const site_array *sites);
 void finding_summary(struct buffer *out, const struct finding *finding, const struct evidence *evidence);
 const char *finding_advice(const struct finding *finding);

@@ -2,6 +2,7 @@
  * one byte that picks the store, then replies separated by NULs, each a byte for its status and then its body. */
 #include "fuzz.h"
 
+#include "base/text.h"
 #include "store/naming.h"
 #include "store/store.h"
 #include "store/transfer.h"

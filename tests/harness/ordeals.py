@@ -1,6 +1,6 @@
 """The stress suite. Each ordeal takes a scratch folder, a scale and a random generator, and returns what it saw.
 
-At a scale of 1 it has its full size. It raises if a JVM crashes, hangs or ends with another status, or evidence is lost.
+A scale of 1 is its full size. It raises if a JVM crashes, hangs or ends with another status, or evidence is lost.
 """
 
 import contextlib
@@ -54,6 +54,14 @@ def record(jvm, words, duration):
             assert process.returncode == 0, err + jvm.log
             return int(re.search(r"Total samples +: (\d+)", out)[1])
         time.sleep(0.5)
+
+
+def interrupt(jvm, words, _):
+    with start_recording(jvm, words, "1h") as process:
+        assert "recording " in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate()
+    assert process.returncode == 0 and "Total samples" in out, err
 
 
 def check_end(jvm, status):
@@ -116,13 +124,13 @@ def check_bounded(early, late, kilobytes):
 
 
 def restarts(scratch, scale, _):
-    """Recordings started and stopped, which must leak nothing."""
+    """Recordings started and stopped, half of them by Ctrl-C, which must leak nothing."""
     with Jvm(scratch, "Split wall", flags=["-XX:+AlwaysPreTouch"], settings={"spool.max_size": "1MB"}) as jvm:
         jvm.wait_for_line("ready")
         marks = []
         for total in (2 * len(EVENTS), count(scale, 1000)):
             for turn in range(total):
-                record(jvm, EVENTS[turn % len(EVENTS)], "20ms")
+                (record if turn // len(EVENTS) % 2 else interrupt)(jvm, EVENTS[turn % len(EVENTS)], "20ms")
             marks.append(footprint(jvm))
         timers = Path(f"/proc/{jvm.process.pid}/timers")
         assert not timers.exists() or not timers.read_text()
@@ -221,7 +229,7 @@ def neighbours(scratch, scale, random):
 
 
 def kills(scratch, scale, random):
-    """SIGKILL of an ill JVM at a random moment. Each incident must have its final report, and the death must have one."""
+    """SIGKILL of an ill JVM at a random moment. Each incident must have its final report, and so must the death."""
     reports = 0
     for _ in range(total := count(scale, 300)):
         program = random.choice(["Patient explicit-gc", "Patient slow-leak", "Patient full-cache"])
@@ -277,7 +285,10 @@ def soak(scratch, scale, _):
             incidents, lines = len(store.stored()), len(jvm.log.splitlines())
             spooled = sum(path.stat().st_size for path in jvm.spool.glob("**/*") if path.is_file())
     assert incidents > seconds / 10 and lines <= 2 * incidents + 5 and spooled < 1.2 * 2**20
-    return f"{incidents} incidents in {seconds} s, {lines} log lines, a spool of {spooled / 2**20:.1f} MB; {check_bounded(*marks, 8192)}"
+    return (
+        f"{incidents} incidents in {seconds} s, {lines} log lines, a spool of {spooled / 2**20:.1f} MB; "
+        + check_bounded(*marks, 8192)
+    )
 
 
 ALL = [exits, storm, restarts, virtual_threads, companion_abuse, full_tape, full_disk, neighbours, kills, soak]

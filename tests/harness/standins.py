@@ -2,7 +2,9 @@
 
 import json
 import socket
+import ssl
 import struct
+import subprocess
 import threading
 import time
 from dataclasses import dataclass
@@ -65,6 +67,16 @@ class _Handler(BaseHTTPRequestHandler):
 class _Server(ThreadingHTTPServer):
     def handle_error(self, request, address):
         """Clients here are killed in mid-request on purpose."""
+
+
+def self_signed(directory):
+    """A server's TLS context, whose certificate is left in ca.pem."""
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=directory, capture_output=True, check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(directory / "ca.pem", directory / "key.pem")
+    return tls
 
 
 class HttpStore:

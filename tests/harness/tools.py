@@ -45,6 +45,12 @@ def environment(scratch, **extra):
     }
 
 
+def jhat_opens(dump):
+    """By JDK 8's jhat, which only parses here and serves nothing."""
+    command = [jdks()[8] / "bin/jhat", "-parseonly", "true", dump]
+    return "Snapshot resolved" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 def _release(home):
     text = subprocess.run([home / "bin/java", "-version"], capture_output=True, text=True, check=True).stderr
     return int(re.search(r'version "(?:1\.)?(\d+)', text)[1])

@@ -3,12 +3,14 @@
 import gzip
 import os
 import signal
-import subprocess
+from pathlib import Path
 
 import pytest
 
 from harness import needs, tools
 from harness.jvm import artifacts, culprit, facts, strict_json, wait_for
+from harness.recording import Endpoint
+from harness.standins import CloudStorage, HttpStore, self_signed
 
 EXIT = {"action.exit_after": "5s", "action.exit_code": 42}
 QUICK_EXIT = {**EXIT, "action.exit_after": "1s"}
@@ -16,10 +18,9 @@ ON_OOM = {"action.exit_on_oom": "on", "action.exit_code": 42}
 
 
 def check_hprof(data, tmp_path):
-    """By JDK 8's jhat, which only parses here and serves nothing."""
+    needs.jdk(8)
     (tmp_path / "heap.hprof").write_bytes(gzip.decompress(data))
-    jhat = [needs.jdk(8) / "bin/jhat", "-parseonly", "true", tmp_path / "heap.hprof"]
-    assert "Snapshot resolved" in subprocess.run(jhat, capture_output=True, text=True, check=True).stdout
+    assert tools.jhat_opens(tmp_path / "heap.hprof")
 
 
 def dumps(store):
@@ -41,7 +42,7 @@ def test_exit_after_ends_a_thrashing_jvm_once_its_report_is_delivered(java, serv
     (incident,) = map(facts, store.stored())
     assert (incident["ending"]["action"], incident["ending"]["exit_status"]) == ("exit_after", 42)
     assert culprit(incident)["method"] == "loadTable" and not incident["time_box"]["completed"]
-    assert 4900 < incident["ending"]["at_ms"] - incident["trigger"]["at_ms"]
+    assert incident["ending"]["at_ms"] - incident["trigger"]["at_ms"] > 4900
     (call,) = hook.requests
     message = strict_json(call.body)
     assert (call.method, call.headers["Content-Type"]) == ("POST", "application/json")
@@ -82,7 +83,33 @@ def test_it_works_as_pid_1(java, serve, name, status):
     store.faults = [(503,), (503,), (503,)]
     settings = {**QUICK_EXIT, "upload.url": store.url, "action.exit_signal": name}
     jvm = java("Patient explicit-gc 60", prefix=needs.AS_PID_1, settings=settings)
-    assert jvm.finish() == status and facts(store.stored()[0])["ending"]["action"] == "exit_after"
+    assert jvm.finish() == status
+    ending = facts(store.stored()[0])["ending"]
+    assert ending["action"] == "exit_after" and (ending["exit_status"] or 128 + ending["signal"]) == status
+
+
+def test_sigabrt_ends_it_too(java):
+    settings = {**QUICK_EXIT, "action.exit_signal": "SIGABRT"}
+    assert java("Patient explicit-gc 60", prefix=("prlimit", "--core=0"), settings=settings).finish() == -signal.SIGABRT
+
+
+def test_the_endpoint_answers_while_the_exit_waits_for_the_store(java, serve):
+    store = serve(down=True)
+    jvm = java("Patient explicit-gc 60", settings={**QUICK_EXIT, "upload.url": store.url, "http.listen": "127.0.0.1:0"})
+    endpoint = Endpoint(jvm)
+    jvm.wait_for_line("Full report")
+    assert endpoint.get("/status").status == 200 and "ending this JVM" in endpoint.get("/prof").text
+    store.start()
+    assert jvm.finish() == 42 and store.stored()
+
+
+def test_the_webhook_is_verified_whatever_the_store_is(java, serve, tmp_path):
+    hook = serve(HttpStore(self_signed(tmp_path)))
+    settings = {"action.webhook_url": hook.url, "upload.tls_verify": "off", **ON_OOM}
+    jvm = java("Client fill", heap="64m", settings=settings)
+    assert jvm.finish() == 42 and "SSL_CERT_FILE" in jvm.log and not hook.requests
+    java("Client fill", heap="64m", settings=settings, env={"SSL_CERT_FILE": tmp_path / "ca.pem"}).finish()
+    assert len(hook.requests) == 1
 
 
 def test_it_works_during_an_endless_pause_even_if_the_dump_cannot(java, tmp_path):
@@ -144,6 +171,26 @@ def test_a_large_dump_goes_in_parts(java, request, tmp_path, kind):
     check_hprof(data, tmp_path)
 
 
+def test_a_dump_reaches_cloud_storage_and_a_directory(java, serve, tmp_path):
+    store = serve(CloudStorage())
+    settings = {**ON_OOM, "dump.when": "exit"}
+    env = {"STORAGE_EMULATOR_HOST": store.url, "GCE_METADATA_HOST": store.address}
+    java("Client fill", heap="64m", settings={**settings, "upload.url": "gs://bucket/gc"}, env=env).finish()
+    check_hprof(*dumps(store), tmp_path)
+    java("Client fill", heap="64m", settings={**settings, "upload.url": f"file://{tmp_path}/store"}).finish()
+    check_hprof(next(tmp_path.glob("store/*/*.hprof.gz")).read_bytes(), tmp_path)
+
+
+def test_a_dump_survives_the_companion_that_planned_it(java, tmp_path):
+    jvm = java("Client fill", settings={**ON_OOM, "dump.when": "exit"})
+    companion = jvm.wait_for_companion()
+    jvm.wait_for_line("dumping the heap")
+    os.kill(companion, signal.SIGKILL)
+    assert jvm.finish() == 42
+    (incident,) = jvm.incidents()
+    check_hprof(Path(incident["heap_dump"]["url"]).read_bytes(), tmp_path)
+
+
 def test_a_dump_at_the_trigger_is_kept_until_delivered(java, serve, cli):
     store = serve(down=True)
     settings = {
@@ -163,11 +210,14 @@ def test_a_dump_at_the_trigger_is_kept_until_delivered(java, serve, cli):
     assert facts(store.stored()[0])["heap_dump"] == facts(store.stored(partial=True)[0])["heap_dump"]
 
 
-@pytest.mark.parametrize("ending", [["-XX:+ExitOnOutOfMemoryError"], ["-XX:HeapDumpPath=named.hprof"]])
-def test_the_jvms_own_dump_is_delivered_and_left_in_place(java, tmp_path, ending):
-    jvm = java(
-        "Client fill", heap="64m", flags=["-XX:+HeapDumpOnOutOfMemoryError", *ending], settings={"dump.from_jvm": "on"}
-    )
+@pytest.mark.parametrize(
+    ("release", "flag"),
+    [(17, "-XX:+ExitOnOutOfMemoryError"), (17, "-XX:HeapDumpPath=a%p.hprof"), (25, "-XX:HeapDumpPath=a%p.hprof")],
+)
+def test_the_jvms_own_dump_is_delivered_and_left_in_place(java, tmp_path, release, flag):
+    needs.jdk(release)
+    flags = ["-XX:+HeapDumpOnOutOfMemoryError", flag]
+    jvm = java("Client fill", release=release, heap="64m", flags=flags, settings={"dump.from_jvm": "on"})
     jvm.finish()
     dump = jvm.incidents()[-1]["heap_dump"]
     (original,) = tmp_path.glob("*.hprof")

@@ -26,6 +26,11 @@ def test_await_healthy_times_out_allocates_nothing_and_is_interruptible(java, re
     assert "WARNING" not in jvm.log
 
 
+def test_pushback_starts_where_the_setting_says(java):
+    jvm = java("Client manners", settings={"api.pushback_percent": 99})
+    assert jvm.wait_for_line("saw ").startswith("saw true true ")
+
+
 def test_without_the_agent_both_apis_do_nothing(java, tmp_path):
     assert java("Client manners", agent=None).wait_for_line("saw ") == "saw false true 0 false true"
     assert java("Client record", agent=None).wait_for_line("asked ") == "asked false false"

@@ -206,3 +206,14 @@ def test_open_renders_afresh_and_starts_the_browser(cli, tmp_path):
     page = (tmp_path / printed.strip()).read_text()
     assert "It leaks." in page and "stale page" not in page
     assert "no browser" in cli("open", "a.tar.gz").stderr
+
+
+def test_the_man_page_and_completions_cover_every_command(cli):
+    commands = re.findall(r"^  (\w+) ", cli("--help").stdout, re.M)
+    assert {"record", "show", "run"} <= set(commands)
+    for kind in ("man", "bash", "zsh", "fish"):
+        text = cli("--generate", kind).stdout.replace("\\-", "-")
+        assert all(command in text for command in commands) and "only-ticks-over" in text
+    ask = "COMP_WORDS=(thrashcam record --tt); COMP_CWORD=2; _thrashcam thrashcam --tt record; echo $COMPREPLY"
+    script = cli("--generate", "bash").stdout + ask
+    assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout == "--ttsp\n"

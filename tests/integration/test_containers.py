@@ -17,7 +17,8 @@ def checkpoints(jvm):
 
 def test_a_dataflow_worker_is_named_after_its_machine(java, tmp_path):
     needs.namespaces()
-    source = "package org.apache.beam; class Harness { public static void main(String[] a) throws Exception { System.in.read(); } }"
+    source = "package org.apache.beam; class Harness {"
+    source += " public static void main(String[] a) throws Exception { System.in.read(); } }"
     (tmp_path / "Harness.java").write_text(source)
     subprocess.run(["javac", "-d", tmp_path, tmp_path / "Harness.java"], check=True)
     host = "clicks-01311200-x7k2-harness-9qfz"

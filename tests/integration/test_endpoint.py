@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,8 @@ def test_a_hadoop_script_gets_a_flame_graph_by_every_route(listen, tmp_path):
     _, text = follow(endpoint, "duration=1&output=collapsed&thread=false&include=*thirty&total")
     assert total(stacks(text.text)) == total(stacks(text.text), "java/lang/Thread.run", "Split.thirty") > 1e7
     assert follow(endpoint, "event=lock&duration=1&output=svg")[1].headers["Content-Type"] == "image/svg+xml"
+    assert follow(endpoint, "duration=1ms&output=tree")[1].headers["Content-Type"].startswith("text/html")
+    assert endpoint.get("/prof?duration=1&refreshDelay=7").headers["Refresh"].startswith("8;")
 
     needs.present(browser.is_installed(), "web")
     (tmp_path / "page.html").write_bytes(page.body)
@@ -104,6 +107,7 @@ def test_bad_requests_say_why(listen):
         "output=pdf": "output pdf",
         "simple=maybe": "true or false",
         "pid=1": "only process",
+        "regex&thread=a": "regex is not taken",
         "minwidth=200": "minwidth",
         "evnet=cpu": "no parameter evnet",
         "event=%1b%5b31m": "\\u001b",
@@ -122,7 +126,7 @@ def test_bad_requests_say_why(listen):
     assert jvm.finish() == 0
 
 
-def test_connections_and_results_are_bounded(listen):
+def test_connections_and_results_are_bounded(listen, cli):
     jvm, endpoint = listen("Probe idle")
     paths = []
     for _ in range(17):
@@ -130,8 +134,13 @@ def test_connections_and_results_are_bounded(listen):
         assert "Total samples" in endpoint.get(paths[-1]).text
     assert [endpoint.get(path).status for path in paths[:2]] == [404, 200]
     with contextlib.ExitStack() as stack:
+        descriptors = Path(f"/proc/{jvm.wait_for_companion()}/fd")
+        before = len(list(descriptors.iterdir()))
         for _ in range(50):
             stack.enter_context(socket.create_connection(("127.0.0.1", endpoint.port)))
+        wait_for(lambda: len(list(descriptors.iterdir())) >= before + 31, "the connections")
+        cli("record", str(jvm.process.pid), "-d", "0.1s")
+        assert len(list(descriptors.iterdir())) <= before + 33
         jvm.process.kill()
         jvm.finish()
     assert jvm.incidents()[-1]["reason"] == "died"
@@ -142,6 +151,8 @@ def test_who_may_ask(listen, tmp_path):
     hosts = {"localhost:1": 200, "[::1]": 200, "127.0.0.1": 200, "evil.example": 403, "127.0.0.1.evil.example:80": 403}
     assert {host: endpoint.get("/status", Host=host).status for host in hosts} == hosts
     assert endpoint.get("/prof", Sec_Fetch_Site="cross-site", Origin="https://evil.example").status == 403
+    pages = {f"http://127.0.0.1:{endpoint.port}/": 404, "http://evil.example/": 403}
+    assert {page: endpoint.get("/prof?last", Referer=page).status for page in pages} == pages
     origins = [
         endpoint.get("/status", Origin=origin).headers["Access-Control-Allow-Origin"]
         for origin in ("https://ui.example", "https://evil.example")

@@ -77,7 +77,7 @@ def test_a_killed_companion_is_replaced_and_finishes_the_incident(java):
 
 
 def test_pprof_reads_three_equal_sites(java, tmp_path):
-    jvm = java("Probe three-sizes")
+    jvm = java("Probe three-sizes", settings={"sampling.overhead_percent": 10})
     truth = int(jvm.wait_for_line("ready ").split()[1])
     jvm.kill()
     (tmp_path / "profile.pb").write_bytes(members(artifacts(jvm.spool)[-1])["profile.pb"])
@@ -96,6 +96,10 @@ def test_pprof_reads_three_equal_sites(java, tmp_path):
         # The margin is two standard errors, and a test that runs often needs four.
         assert abs(sites[method]["bytes"] - truth) <= 2 * sites[method]["margin_bytes"] + truth / 100
         assert sites[method]["margin_bytes"] < truth / 3
+    cost = jvm.incidents()[-1]["sampling"]["overhead"]
+    assert cost["agent_cpu_ms"] > 0 and cost["percent"] == pytest.approx(
+        100 * (cost["agent_cpu_ms"] + cost["companion_cpu_ms"]) / cost["jvm_cpu_ms"], rel=0.1
+    )
 
 
 def run_spark(cli, tmp_path, job):

@@ -3,14 +3,13 @@
 import os
 import shutil
 import signal
-import ssl
 import subprocess
 
 import pytest
 
 from harness import forge, needs, tools
 from harness.jvm import artifacts, culprit, facts, wait_for
-from harness.standins import HttpStore
+from harness.standins import HttpStore, self_signed
 
 
 class Queue:
@@ -106,12 +105,7 @@ def test_a_proxy_is_used(queue, cli, serve):
 
 
 def test_tls_is_verified(queue, cli, tmp_path):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test"
-    command += " -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(command.split(), cwd=tmp_path, capture_output=True, check=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "ca.pem", tmp_path / "key.pem")
-    waiting = queue(HttpStore(tls))
+    waiting = queue(HttpStore(self_signed(tmp_path)))
     assert "upload.ca_file" in cli("upload", status=1).stderr
     cli("upload", env={"THRASHCAM_UPLOAD_CA_FILE": tmp_path / "ca.pem"})
     waiting.check_delivered()

@@ -108,7 +108,7 @@ def test_alloc_and_live_and_the_lock_threshold(warm, cli):
     prompt(jvm)
     live = interrupt(process)
     assert total(live, "Split.keep") == pytest.approx(20.8e6, rel=0.25)
-    assert total(live, "Split.drop") < 0.2 * total(live, "Split.keep")
+    assert total(live, "Split.drop") < 0.05 * total(live, "Split.keep")
     allocated = stacks(cli("convert", "latest", "--view", "alloc", *COLLAPSED).stdout)
     assert total(allocated, "Split.drop", "byte[]") == pytest.approx(430e6, rel=0.1)
     assert [profile["view"] for profile in jvm.incidents()[0]["recording"]["profiles"]] == ["live", "alloc", "lock"]
@@ -170,6 +170,39 @@ def test_ttsp_keeps_only_the_wait_for_a_safepoint(warm, cli):
     profile = stacks(result.stdout)
     assert total(profile, "Split.count") > 0.95 * total(profile) and 0 < total(profile) < 1.5e9
     assert "no loaded library has a function nonesuch" in cli("record", jvm.pid, "--begin", "nonesuch", status=3).stderr
+
+
+def test_begin_and_end_keep_what_lies_between(warm, cli, library):
+    needs.perf_events()
+    jvm = warm(f"Foreign phases {library}")
+    bounds = ["--begin", "Java_Foreign_crunch", "--end", "Java_Foreign_throwAndCatch"]
+    result = cli("record", jvm.pid, "-d", "2", "-i", "1ms", "--thread", "phaser", *bounds, *COLLAPSED, status=None)
+    if "hardware breakpoints" in result.stderr:
+        pytest.skip("this machine has no hardware breakpoints")
+    profile = stacks(result.stdout)
+    assert total(profile, "Foreign.crunch") > 0.9 * total(profile) > 0
+
+
+def test_context_switches_with_a_note_and_a_dated_file(warm, cli, tmp_path):
+    needs.perf_events()
+    jvm = warm("Split wall")
+    words = ["-e", "context-switches", "-d", "2", "--cstack", "fp", "--note", "why", "-f", "%t.collapsed"]
+    result = cli("record", jvm.pid, *words, status=None)
+    if "denied" in result.stderr:
+        pytest.skip("events in the kernel are denied here")
+    (path,) = tmp_path.glob("20*.collapsed")
+    assert total(stacks(path.read_text()), "Split.napAndSpin")
+    assert jvm.incidents()[0]["recording"]["note"] == "why"
+
+
+@pytest.mark.parametrize("also", ["none", "lock"])
+def test_lock_recordings_allocate_nothing_in_a_full_heap(java, cli, also):
+    settings = {"profile.also": also, "profile.duration": "1s"}
+    jvm = java("Patient full-cache 120", flags=["-Xlog:class+load"], settings=settings)
+    wait_for(lambda: artifacts(jvm.spool), "the incident")
+    result = cli("record", str(jvm.process.pid), "-e", "lock", "-d", "1", status=int(also == "none"))
+    assert ("profile.also=lock" in result.stderr) == (also == "none")
+    assert "ThrashcamBinder" not in jvm.log[jvm.log.index("thrashcam: watching") :]
 
 
 def test_denied_perf_events_fall_back_or_say_why(warm, cli, tmp_path):
@@ -292,6 +325,8 @@ def test_a_terminal_gets_a_progress_bar(warm, cli):
         (["-d", "0"], "--duration 0: must be from"),
         (["-i", "5"], "must be from 100us"),
         (["--cstack", "lbr"], "dwarf"),
+        (["--live", "--ttsp"], "does not go with"),
+        (["-e", "context-switches", "--all-user"], "none would be counted"),
         (["-f", "out.xyz"], "no format goes with"),
         (["--thread", "(", "--regex"], "not a regular expression"),
     ],

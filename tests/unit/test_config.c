@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "config/address.h"
 #include "config/ini_file.h"
 #include "config/options.h"
 #include "config/value.h"
@@ -145,8 +146,24 @@ TEST(any_bytes_are_repaired) {
     assert_string_equal(config.upload.url, "");
 }
 
+TEST(only_loopback_counts_as_loopback) {
+    static const char *const LOOPBACK[] = {"127.0.0.1:80", "127.9.9.9:0", "[::1]:1", "LOCALHOST:65535"};
+    static const char *const OTHER[] = {"0.0.0.0:80", "[::]:80", "192.0.2.1:80"};
+    static const char *const BAD[] = {
+        "", ":", "[", "[:1", "]:1", "::1:80", "127.0.0.1", "127.0.0.1:65536", "example.org:80"};
+    struct address address;
+    struct error error;
+    for (size_t i = 0; i < COUNT_OF(LOOPBACK); i++)
+        assert_true(address_parse(LOOPBACK[i], &address, &error) && address.is_loopback);
+    for (size_t i = 0; i < COUNT_OF(OTHER); i++)
+        assert_true(address_parse(OTHER[i], &address, &error) && !address.is_loopback);
+    for (size_t i = 0; i < COUNT_OF(BAD); i++) assert_false(address_parse(BAD[i], &address, &error));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_loopback_counts_as_loopback),
+
         cmocka_unit_test(every_default_is_valid_and_reads_back),
         cmocka_unit_test(files_as_people_save_them),
         cmocka_unit_test(a_long_url_stays_whole),

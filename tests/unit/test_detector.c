@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "agent/executor.h"
 #include "detect/detector.h"
+#include "detect/spell.h"
 #include "profile/incident.h"
 
 #define TICK_S 0.1
@@ -181,22 +181,20 @@ TEST(recorded_traces) {
     assert_near(replay("start-up-burst-g1"), NEVER, 0);
 }
 
-TEST(the_executor_has_one_slot_and_a_cooldown) {
-    struct executor executor = {.duration_ns = 20, .cooldown_ns = 600};
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 100), EXECUTOR_STARTED);
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 119), EXECUTOR_JOINED);
-    assert_false(executor_expire(&executor, 119));
-    assert_true(executor_expire(&executor, 120));
-    assert_false(executor_expire(&executor, 121));
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 719), EXECUTOR_COOLING);
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 719), EXECUTOR_STARTED);
-    assert_true(executor_expire(&executor, 739));
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 1338), EXECUTOR_COOLING);
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 1339), EXECUTOR_STARTED);
+TEST(a_spell_outlasts_a_flicker_but_not_a_recovery) {
+    struct spell spell = {0};
+    for (int tenth = 10; tenth <= 60; tenth++) spell_note(&spell, tenth % 10 < 5, SECONDS(tenth / 10.0));
+    assert_true(spell_is_hopeless(&spell, SECONDS(5), 0.9, 0.5, SECONDS(6)));
+    assert_false(spell_is_hopeless(&spell, SECONDS(5), 0.1, 0.5, SECONDS(6)));
+    spell_note(&spell, false, SECONDS(7));
+    spell_note(&spell, true, SECONDS(8));
+    assert_false(spell_is_hopeless(&spell, SECONDS(5), 0.9, 0.5, SECONDS(8)));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_spell_outlasts_a_flicker_but_not_a_recovery),
+
         cmocka_unit_test(thrashing_fires_within_three_seconds),
         cmocka_unit_test(the_threshold_divides_any_steady_rhythm),
         cmocka_unit_test(a_big_heap_with_20_second_pauses_fires),
@@ -207,7 +205,6 @@ int main(void) {
         cmocka_unit_test(a_process_frozen_in_a_pause_does_not),
         cmocka_unit_test(a_concurrent_collector_needs_more_than_cpu),
         cmocka_unit_test(recorded_traces),
-        cmocka_unit_test(the_executor_has_one_slot_and_a_cooldown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

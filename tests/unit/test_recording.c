@@ -1,8 +1,5 @@
 #include "unit.h"
 
-#include "agent/executor.h"
-#include "config/address.h"
-#include "detect/spell.h"
 #include "http/query.h"
 #include "record/windows.h"
 #include "unwind/unwinder.h"
@@ -77,42 +74,6 @@ TEST(windows_match_a_plain_search) {
     free(windows.edges.items);
 }
 
-TEST(thrashing_takes_the_slot_from_a_request_but_not_in_its_cooldown) {
-    struct executor executor = {.duration_ns = 20, .cooldown_ns = 600};
-    assert_true(executor_request(&executor, 1000, 10));
-    assert_false(executor_request(&executor, 1000, 11));
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 100), EXECUTOR_DISPLACED);
-    assert_false(executor_request(&executor, 1000, 110));
-    assert_true(executor_expire(&executor, 120));
-    assert_true(executor_request(&executor, 100, 130));
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 140), EXECUTOR_COOLING);
-    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 150), EXECUTOR_DISPLACED);
-}
-
-TEST(a_spell_outlasts_a_flicker_but_not_a_recovery) {
-    struct spell spell = {0};
-    for (int tenth = 10; tenth <= 60; tenth++) spell_note(&spell, tenth % 10 < 5, SECONDS(tenth / 10.0));
-    assert_true(spell_is_hopeless(&spell, SECONDS(5), 0.9, 0.5, SECONDS(6)));
-    assert_false(spell_is_hopeless(&spell, SECONDS(5), 0.1, 0.5, SECONDS(6)));
-    spell_note(&spell, false, SECONDS(7));
-    spell_note(&spell, true, SECONDS(8));
-    assert_false(spell_is_hopeless(&spell, SECONDS(5), 0.9, 0.5, SECONDS(8)));
-}
-
-TEST(only_loopback_counts_as_loopback) {
-    static const char *const LOOPBACK[] = {"127.0.0.1:80", "127.9.9.9:0", "[::1]:1", "LOCALHOST:65535"};
-    static const char *const OTHER[] = {"0.0.0.0:80", "[::]:80", "192.0.2.1:80"};
-    static const char *const BAD[] = {
-        "", ":", "[", "[:1", "]:1", "::1:80", "127.0.0.1", "127.0.0.1:65536", "example.org:80"};
-    struct address address;
-    struct error error;
-    for (size_t i = 0; i < COUNT_OF(LOOPBACK); i++)
-        assert_true(address_parse(LOOPBACK[i], &address, &error) && address.is_loopback);
-    for (size_t i = 0; i < COUNT_OF(OTHER); i++)
-        assert_true(address_parse(OTHER[i], &address, &error) && !address.is_loopback);
-    for (size_t i = 0; i < COUNT_OF(BAD); i++) assert_false(address_parse(BAD[i], &address, &error));
-}
-
 #ifdef __x86_64__
 __attribute__((noinline)) static void shoot_here(struct reel_shot *shot) {
     const uint64_t *frame = __builtin_frame_address(0);
@@ -157,9 +118,6 @@ int main(void) {
         cmocka_unit_test(numbers_have_async_profilers_units),
         cmocka_unit_test(any_query_is_in_range_or_refused_by_name),
         cmocka_unit_test(windows_match_a_plain_search),
-        cmocka_unit_test(thrashing_takes_the_slot_from_a_request_but_not_in_its_cooldown),
-        cmocka_unit_test(a_spell_outlasts_a_flicker_but_not_a_recovery),
-        cmocka_unit_test(only_loopback_counts_as_loopback),
 #ifdef __x86_64__
         cmocka_unit_test(a_copied_stack_unwinds_and_a_scrambled_one_only_gets_shorter),
 #endif

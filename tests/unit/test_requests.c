@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "agent/agent.h"
+#include "agent/executor.h"
 #include "agent/recordings.h"
 #include "base/log.h"
 #include "record/line.h"
@@ -59,7 +60,36 @@ TEST(every_granted_request_has_the_slot_to_itself) {
     pthread_join(watchdog, NULL);
 }
 
+TEST(the_executor_has_one_slot_and_a_cooldown) {
+    struct executor executor = {.duration_ns = 20, .cooldown_ns = 600};
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 100), EXECUTOR_STARTED);
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 119), EXECUTOR_JOINED);
+    assert_false(executor_expire(&executor, 119));
+    assert_true(executor_expire(&executor, 120));
+    assert_false(executor_expire(&executor, 121));
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 719), EXECUTOR_COOLING);
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 719), EXECUTOR_STARTED);
+    assert_true(executor_expire(&executor, 739));
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 1338), EXECUTOR_COOLING);
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 1339), EXECUTOR_STARTED);
+}
+
+TEST(thrashing_takes_the_slot_from_a_request_but_not_in_its_cooldown) {
+    struct executor executor = {.duration_ns = 20, .cooldown_ns = 600};
+    assert_true(executor_request(&executor, 1000, 10));
+    assert_false(executor_request(&executor, 1000, 11));
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 100), EXECUTOR_DISPLACED);
+    assert_false(executor_request(&executor, 1000, 110));
+    assert_true(executor_expire(&executor, 120));
+    assert_true(executor_request(&executor, 100, 130));
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_THRASHING, 140), EXECUTOR_COOLING);
+    assert_int_equal(executor_trigger(&executor, TAPE_REASON_OOM, 150), EXECUTOR_DISPLACED);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_granted_request_has_the_slot_to_itself)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_executor_has_one_slot_and_a_cooldown),
+        cmocka_unit_test(thrashing_takes_the_slot_from_a_request_but_not_in_its_cooldown),
+        cmocka_unit_test(every_granted_request_has_the_slot_to_itself)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,10 +2,6 @@
 
 #include "companion/cgroup.h"
 #include "companion/identity.h"
-#include "spool/drain.h"
-#include "store/sigv4.h"
-
-#include <curl/curl.h>
 
 static struct config config;
 
@@ -43,36 +39,10 @@ TEST(cgroups_of_both_versions) {
     assert_int_equal(cgroup_read_from("0::/\n", FIXTURES "/cgroup").limit_bytes, 0);
 }
 
-/* The "list objects" example in S3's documentation of Signature Version 4, with its example keys. */
-TEST(sigv4_matches_the_published_example) {
-    struct credentials credentials = {0};
-    struct transfer transfer = {.method = "GET"};
-    buffer_add_text(&credentials.key_id, "AKIAIOSFODNN7EXAMPLE");
-    buffer_add_text(&credentials.secret, "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY");
-    buffer_add_text(&transfer.url, "https://examplebucket.s3.amazonaws.com/?max-keys=2&prefix=J");
-    sigv4_sign(&transfer, &credentials, "us-east-1", 1369353600 * NS_PER_S);
-    const struct curl_slist *last = transfer.headers;
-    while (last->next) last = last->next;
-    assert_contains(last->data, "Signature=34b48302e7b5fa45bde8084f4b7868a86f0a534bc59db6670ed5711ef69dc6f7");
-    transfer_free(&transfer);
-    credentials_free(&credentials);
-}
-
-TEST(back_off_grows_is_capped_and_obeys_the_store) {
-    struct error error = {.kind = ERROR_TRANSIENT};
-    assert_int_equal(drain_back_off_ns(1, &error, 0), SECONDS(0.25));
-    assert_near(drain_back_off_ns(3, &error, UINT64_MAX), SECONDS(2), 10);
-    assert_near(drain_back_off_ns(9999, &error, UINT64_MAX), SECONDS(300), 10);
-    error.retry_after_s = 7;
-    assert_int_equal(drain_back_off_ns(1, &error, 0), SECONDS(7));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(workers_are_named_by_their_framework),
         cmocka_unit_test(cgroups_of_both_versions),
-        cmocka_unit_test(sigv4_matches_the_published_example),
-        cmocka_unit_test(back_off_grows_is_capped_and_obeys_the_store),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -32,6 +32,13 @@ public final class Foreign {
             case "crunch": Split.forever("cruncher", Foreign::viaJava); break;
             case "arrays": Split.forever("maker", () -> sink = makeArray(4096)); break;
             case "upcall": Split.forever("caller", () -> callBack(() -> Split.spin(10))); break;
+            case "phases":
+                Split.forever("phaser", () -> {
+                    for (int i = 0; i < 20; i++) crunch();
+                    throwAndCatch();
+                    Split.spin(20);
+                });
+                break;
             case "rival":
                 startRival();
                 Split.forever("cruncher", Foreign::viaJava);
@@ -76,12 +83,6 @@ public final class Foreign {
         @Override
         public void run() {
             for (int i = 0; i < 100_000; i++) total += total * i + 1;
-        }
-    }
-
-    private static final class OneUseLoader extends ClassLoader {
-        Class<?> define(byte[] code, int length) {
-            return defineClass("Foreign$Plugin", code, 0, length);
         }
     }
 }

@@ -116,10 +116,4 @@ public final class Load {
     public static final class Generated {
         final byte[] payload = new byte[16 * 1024];
     }
-
-    private static final class OneUseLoader extends ClassLoader {
-        Class<?> define(byte[] code, int length) {
-            return defineClass("Load$Generated", code, 0, length);
-        }
-    }
 }

@@ -5,11 +5,11 @@ import java.util.concurrent.locks.LockSupport;
 
 /**
  * Lets a worker ask thrashcam's agent how the JVM is doing. Every method is thread-safe, and does nothing if the agent
- * was not loaded when this class was first used. After that first use, only {@link #record} may allocate.
+ * was not loaded when this class was first used. After that first use, nothing allocates but the exception for an
+ * interrupt.
  */
 public final class Thrashcam {
     private static final long NAP_NANOS = 10_000_000;
-    private static final InterruptedException INTERRUPTED = new InterruptedException("while awaiting a healthy JVM");
     private static final boolean PRESENT = link();
 
     private Thrashcam() {}
@@ -28,15 +28,14 @@ public final class Thrashcam {
      * Waits while the JVM is thrashing or its heap is nearly full. Call it before taking on more work.
      *
      * @return true as soon as the JVM is healthy; false if the time ran out first
-     * @throws InterruptedException if the thread is interrupted while it has to wait. The exception is made in advance,
-     *     so its stack trace says nothing.
+     * @throws InterruptedException if the thread is interrupted while it has to wait
      */
     public static boolean awaitHealthy(long timeout, TimeUnit unit) throws InterruptedException {
         if (!PRESENT || isHealthy0()) return true;
         long nanos = Math.max(unit.toNanos(timeout), 0);
         long start = System.nanoTime();
         do {
-            if (Thread.interrupted()) throw INTERRUPTED;
+            if (Thread.interrupted()) throw new InterruptedException();
             long left = nanos - (System.nanoTime() - start);
             if (left <= 0) return false;
             LockSupport.parkNanos(Math.min(left, NAP_NANOS));
@@ -54,7 +53,8 @@ public final class Thrashcam {
      * wait.
      *
      * @param reason kept in the report, up to 85 characters of it
-     * @return false if the agent is absent or already recording
+     * @return false if the agent or its companion is absent, a recording is running, or one was asked for in the last
+     *     second
      */
     public static boolean record(String reason) {
         return PRESENT && record0(reason == null ? "" : reason);
@@ -67,7 +67,6 @@ public final class Thrashcam {
 
     /** The first call of a method allocates, so each is called now, while there is room. */
     private static boolean link() {
-        INTERRUPTED.setStackTrace(new StackTraceElement[0]);
         try {
             if (!isPresent0()) return false;
         } catch (UnsatisfiedLinkError absent) {
