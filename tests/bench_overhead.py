@@ -114,7 +114,7 @@ def measure_cpu(flags, options):
     for title, name, words in runs:
         run = run_once(name, words, options.cpu_seconds, tools.AGENT.name)
         print_row(title, f"{run['percent']:.2f}%", *run["perf"], f"{run['callback_us']:.1f}", f"{run['megabytes']:.1f}")
-    require(run["percent"] <= TARGETS.get(title, 100), f"CPU of {title}")
+        require(run["percent"] <= TARGETS.get(title, 100), f"CPU of {title}")
         require(run["callback_us"] < 2 and run["megabytes"] <= 8, f"callbacks or memory of {title}")
     if options.async_profiler:
         run = run_once("depth-60", flags["async-profiler"], options.cpu_seconds, options.async_profiler.name)

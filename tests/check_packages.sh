@@ -58,6 +58,7 @@ check_clone() {
     inside base root:root "/src/packaging/bootstrap.sh test -q $*"
 }
 
+# shellcheck disable=SC2016 # for apt to expand
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)
 # shellcheck disable=SC1091 # the system's own file
 debootstrap --variant=minbase "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$work/base" "$mirror" >/dev/null

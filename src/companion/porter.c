@@ -68,6 +68,7 @@ void porter_call(void) {
     wake();
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it takes both.
 void porter_fetch(char *key, char *path) {
     porter.foreign_key = key;
     porter.foreign_path = path;

@@ -42,7 +42,8 @@ TEST(every_granted_request_has_the_slot_to_itself) {
     int refused = 0;
     while (granted < 100 || refused < 100) {
         uint32_t number = 0;
-        uint32_t settled = tape->progress.finals_done = tape->state.incidents_closed;
+        uint32_t settled = tape->state.incidents_closed;
+        tape->progress.finals_done = settled;
         if (!line_ask(&line, TAPE_ASK_START, &(struct tape_plan){.duration_ns = SECONDS(100)}, &number, &error)) {
             assert_int_equal(error.kind, ERROR_TRANSIENT);
             refused++;

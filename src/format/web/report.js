@@ -33,7 +33,14 @@ const facts = readData("facts");
 /** @type {{events: string, caveats: string[], view: string}} */
 const story = readData("story");
 /** @type {Record<string, string>} */
-const VIEW_NAMES = { live: "Retained", alloc: "Allocated", cpu: "CPU", wall: "Wall time", lock: "Lock waits", events: "Events" };
+const VIEW_NAMES = {
+  live: "Retained",
+  alloc: "Allocated",
+  cpu: "CPU",
+  wall: "Wall time",
+  lock: "Lock waits",
+  events: "Events",
+};
 const views = Object.fromEntries(Object.keys(VIEW_NAMES).map((view) => [view, new Stacks(readData(view))]));
 const verdict = facts.verdict ?? {};
 /** @type {Site[]} */
@@ -211,10 +218,12 @@ function growthCard() {
 
 function flameCard() {
   const hasMemory = views.live.values.length > 0 || views.alloc.values.length > 0;
-  const choices = Object.entries(VIEW_NAMES).filter(([view]) => (views[view].unit === "bytes" ? hasMemory : views[view].values.length));
+  const choices = Object.entries(VIEW_NAMES).filter(([view]) =>
+    views[view].unit === "bytes" ? hasMemory : views[view].values.length,
+  );
   if (!choices.length) return false;
   const graph = new FlameGraph(views[story.view], { hasThreads: true });
-  
+
   const buttons = choices.map(([view, label]) => {
     const button = html("button", { type: "button", "aria-pressed": String(view === story.view) }, label);
     button.addEventListener("click", () => {
@@ -261,7 +270,11 @@ function recordedCard({ view, unit, sites: rows }) {
   /** @type {import("./table.js").Column<Site>[]} */
   const columns = [
     { title: "Site", key: placeOf, cell: (site) => clipped(placeOf(site)) },
-    { title: "Method", key: (site) => site.method, cell: (site) => clipped([site.class, site.method].filter(Boolean).join(".")) },
+    {
+      title: "Method",
+      key: (site) => site.method,
+      cell: (site) => clipped([site.class, site.method].filter(Boolean).join(".")),
+    },
     { title: "Total", key: (site) => site.value ?? 0, cell: (site) => formatAmount(site.value ?? 0, unit) },
     { title: "Share", key: (site) => site.share, cell: (site) => formatShare(site.share) },
     { title: "Samples", key: (site) => site.samples },
@@ -373,7 +386,9 @@ const recorded = (facts.recording?.profiles ?? []).map(recordedCard);
 const isChurn = verdict.kind === "churn";
 showPage(
   ...opening(),
-  ...(facts.reason === "manual" ? [flameCard(), ...recorded, timelineCard()] : [timelineCard(), growthCard(), flameCard(), ...recorded]),
+  ...(facts.reason === "manual"
+    ? [flameCard(), ...recorded, timelineCard()]
+    : [timelineCard(), growthCard(), flameCard(), ...recorded]),
   sitesCard(sites[0]?.growth ? "Sites that hold the heap" : "Sites", sites),
   !isChurn && sitesCard("Sites that allocate most, kept or not", verdict.churn ?? []),
   html("div", { class: "columns" }, classesCard(), threadsCard()),
