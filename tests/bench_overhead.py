@@ -58,6 +58,10 @@ def print_row(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
+def percents(*values):
+    return [f"{value:.2f}%" for value in values]
+
+
 def print_heading(*titles):
     print(f"\n| {' | '.join(titles)} |\n|" + " --- |" * len(titles), flush=True)
 
@@ -103,7 +107,7 @@ def run_once(name, flags, seconds, library=None):
             rate, megabytes = run_spark(scratch, flags, prefix)
         else:
             rate, megabytes = run_program(scratch, name, flags, seconds, prefix)
-        result = {"rate": rate, "megabytes": megabytes, "perf": library and costs.perf_percents(scratch, library)}
+        result = {"rate": rate, "megabytes": megabytes, "perf": library and costs.perf_percents(scratch, library)[:2]}
         return {**result, **(costs.own_account(scratch) if library == tools.AGENT.name else {})}
 
 
@@ -113,12 +117,14 @@ def measure_cpu(flags, options):
     runs.append(("depth-60, in a time box", "depth-60", [f"{OURS},trigger.max_pause=1ms,profile.duration=1h"]))
     for title, name, words in runs:
         run = run_once(name, words, options.cpu_seconds, tools.AGENT.name)
-        print_row(title, f"{run['percent']:.2f}%", *run["perf"], f"{run['callback_us']:.1f}", f"{run['megabytes']:.1f}")
+        print_row(
+            title, *percents(run["percent"], *run["perf"]), f"{run['callback_us']:.1f}", f"{run['megabytes']:.1f}"
+        )
         require(run["percent"] <= TARGETS.get(title, 100), f"CPU of {title}")
         require(run["callback_us"] < 2 and run["megabytes"] <= 8, f"callbacks or memory of {title}")
     if options.async_profiler:
         run = run_once("depth-60", flags["async-profiler"], options.cpu_seconds, options.async_profiler.name)
-        print_row("depth-60, async-profiler", "", *run["perf"], "", "")
+        print_row("depth-60, async-profiler", "", *percents(*run["perf"]), "", "")
 
 
 def relative(rates, baseline):

@@ -10,10 +10,13 @@
 #include "sampler/samplers.h"
 #include "sampler/timers.h"
 
+#define RECLAIM_TICK_NS (100 * NS_PER_MS)
+
 static struct {
     struct executor executor;
     struct tape_incident incident; /* the latest */
     uint32_t answered;
+    bool fills_tape;
 } recordings;
 
 void recordings_init(void) {
@@ -22,6 +25,7 @@ void recordings_init(void) {
 }
 
 static void follow(const struct tape_plan *plan) {
+    recordings.fills_tape = plan->uses & (TAPE_USES_ALLOC | TAPE_USES_LOCKS);
     samplers_follow(plan);
     agent.tape->state.tick_threshold_ns = plan->tick_threshold_ns;
     service_ask(SERVICE_SAMPLERS);
@@ -126,6 +130,7 @@ int64_t recordings_attend(int64_t now_ns) {
     if (!recordings.executor.is_recording) return -1;
     if (camera_is_running()) service_ask(SERVICE_ROSTER);
     int64_t left_ns = recordings.executor.end_ns - now_ns;
+    if (recordings.fills_tape) left_ns = MIN(left_ns, RECLAIM_TICK_NS);
     int64_t scan_ns = timers_maintain(now_ns);
     return scan_ns < 0 ? left_ns : MIN(left_ns, scan_ns);
 }

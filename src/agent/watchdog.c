@@ -88,7 +88,7 @@ static int64_t next_tick_ns(struct detector_result result, int64_t now_ns, int64
         if (result.lost_share >= ALERT_SHARE || tape->state.is_under_pressure) tick_ns = ALERT_TICK_NS;
     }
     tick_ns = MIN(tick_ns, MAX(agent.config.trigger.window_ns / 4, ALERT_TICK_NS / 4));
-    return recording_ns >= 0 ? MIN(recording_ns, ALERT_TICK_NS) : tick_ns;
+    return recording_ns >= 0 ? MIN(recording_ns, tick_ns) : tick_ns;
 }
 
 static void *run(void *unused) {

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 #define DRAIN_GAP_NS (40 * NS_PER_MS)
-#define SHOTS_GAP_NS (200 * NS_PER_MS) /* large batches find the caches warm, and the agent calls if the reel fills */
+#define SHOTS_GAP_NS (300 * NS_PER_MS) /* large batches find the caches warm, and the agent calls if the reel fills */
 #define HURRIED_GAP_NS (2 * NS_PER_MS)
 enum { MOST_PENDING = 500000, BUSY_PERCENT = 25 };
 

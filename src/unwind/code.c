@@ -140,7 +140,6 @@ static void read_blob(struct code *code, struct blob *blob) {
     } else if (strcmp(name, "Interpreter") == 0) {
         blob->kind = CODE_INTERPRETER;
     } else if (*name) {
-
         blob->kind = blob->frame_bytes ? CODE_STUB : CODE_ROUTINE;
         blob->own_frame = profile_add_mark(code->target->profile, name);
     }

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 1024, LINES = 2048 };
+enum { LINE_BYTES = 2048, LINES = 512 };
 
 struct remote {
     int fd;

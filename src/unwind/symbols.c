@@ -23,11 +23,20 @@ struct symbols {
     ARRAY(struct function) functions;
 };
 
-/* Of several names for one function, the shortest comes last, and is the one that is found. */
-static int by_address(const void *left, const void *right) {
-    const struct function *a = left;
-    const struct function *b = right;
-    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(strlen(b->name), strlen(a->name));
+/* By radix, since qsort on the JVM's symbols costs as much as ten seconds of recording. */
+static void sort_by_address(struct function *functions, size_t count) {
+    enum { BITS = 11, DIGITS = 1 << BITS };
+    struct function *sorted = memory_new(count, sizeof *sorted);
+    uint64_t highest = 0;
+    for (size_t i = 0; i < count; i++) highest = MAX(highest, functions[i].address);
+    for (unsigned shift = 0; shift < 64 && highest >> shift; shift += BITS) {
+        size_t starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++) starts[(functions[i].address >> shift) % DIGITS + 1]++;
+        for (size_t digit = 0; digit < DIGITS; digit++) starts[digit + 1] += starts[digit];
+        for (size_t i = 0; i < count; i++) sorted[starts[(functions[i].address >> shift) % DIGITS]++] = functions[i];
+        memcpy(functions, sorted, count * sizeof *sorted);
+    }
+    free(sorted);
 }
 
 static void read_table(struct symbols *symbols, Elf_Scn *section, const GElf_Shdr *header) {
@@ -49,7 +58,7 @@ static struct symbols *read_all(Elf *elf, char *image) {
         if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
             read_table(symbols, section, &header);
     }
-    ARRAY_SORT(symbols->functions, by_address);
+    sort_by_address(symbols->functions.items, symbols->functions.count);
     return symbols;
 }
 
@@ -105,6 +114,11 @@ bool symbols_name(const struct symbols *symbols, uint64_t address, struct buffer
     }
     if (!low) return false;
     const struct function *function = &symbols->functions.items[low - 1];
+    /* Of several names for one function, the shortest. */
+    for (size_t i = low - 1; i > 0 && symbols->functions.items[i - 1].address == function->address; i--) {
+        if (strlen(symbols->functions.items[i - 1].name) < strlen(function->name))
+            function = &symbols->functions.items[i - 1];
+    }
     if (address - function->address >= function->size) return false;
     add_plain_name(out, function->name);
     return true;

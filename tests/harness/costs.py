@@ -9,7 +9,7 @@ COST_LINE = re.compile(
     r"cost: agent ([\d.]+) ms, companion ([\d.]+) ms, JVM ([\d.]+) ms; (\d+) pauses, callbacks ([\d.]+) ms"
 )
 # The JVM's own work on an agent's behalf. The JDK must have its symbols.
-ON_BEHALF = r"HeapSampler|SampledObject|sampled_|jvmti_sampler|JvmtiGCMarker"
+ON_BEHALF = r"HeapSampler|SampledObject|sampled_|jvmti_sampler|JvmtiGCMarker|JvmtiExport::post_|JvmtiDeferredEvent"
 MAPPING = re.compile(r"^[0-9a-f]+-[0-9a-f]+ (.*)\nSize: +(\d+)(?s:.*?)Rss: +(\d+)(?s:.*?)VmFlags: (.*)", re.M)
 
 
@@ -25,21 +25,23 @@ def perf_prefix(scratch):
 
 
 def perf_percents(scratch, library):
-    """As shares of its JVM's samples: those under `library` or in thrashcam's threads, and the JVM's on its behalf."""
+    """As shares of its JVM's samples: those under `library` or in thrashcam's threads, the JVM's on its behalf, and
+    the first of these on the program's own threads."""
     command = ["perf", "script", "-i", Path(scratch) / "perf.data", "-F", "comm,pid,ip,sym,dso"]
     text = subprocess.run(command, capture_output=True, text=True, errors="replace", check=True).stdout
     everything, inside = collections.Counter(), collections.Counter()
-    own = on_behalf = 0
+    own = on_behalf = apart = 0
     for sample in text.strip().split("\n\n"):
         pid = sample.split("\n", 1)[0].split()[-1]
         everything[pid] += 1
         inside[pid] += library in sample
         if library in sample or sample.lstrip().startswith("thrashcam"):
             own += 1
+            apart += sample.lstrip().startswith("thrashcam")
         elif re.search(ON_BEHALF, sample):
             on_behalf += 1
     total = everything[inside.most_common(1)[0][0]]
-    return [f"{100 * count / total:.2f}%" for count in (own, on_behalf)]
+    return [100 * count / total for count in (own, on_behalf, own - apart)]
 
 
 def own_megabytes(jvm_pid, companion_pid):
