@@ -1,4 +1,5 @@
 import contextlib
+import fcntl
 import subprocess
 
 import pytest
@@ -9,8 +10,26 @@ from harness.standins import HttpStore
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: no other test runs at the same time")
     if not hasattr(config, "workerinput"):
         tools.classes()
+
+
+def is_alone(test):
+    return test.get_closest_marker("alone") is not None
+
+
+def pytest_collection_modifyitems(items):
+    """Last, so that they do not wait for a long neighbour each."""
+    items.sort(key=is_alone)
+
+
+@pytest.fixture(autouse=True)
+def _turn(request, tmp_path_factory):
+    base = tmp_path_factory.getbasetemp()
+    with ((base.parent if hasattr(request.config, "workerinput") else base) / "turn.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if is_alone(request.node) else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.fixture
@@ -20,9 +39,15 @@ def cleanup():
 
 
 @pytest.fixture
-def java(tmp_path, cleanup):
+def java(request, tmp_path, cleanup):
     """Starts a JVM under the agent."""
-    return lambda program, **options: cleanup.enter_context(Jvm(tmp_path, program, **options))
+
+    def start(program, **options):
+        # It fills the heap until it runs slowly, so on a busy machine it stops short of thrashing.
+        assert "full-cache" not in program or is_alone(request.node), "full-cache needs pytest.mark.alone"
+        return cleanup.enter_context(Jvm(tmp_path, program, **options))
+
+    return start
 
 
 @pytest.fixture

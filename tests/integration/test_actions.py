@@ -27,6 +27,7 @@ def dumps(store):
     return [data for name, data in list(store.objects.items()) if name.endswith(".hprof.gz")]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("collector", ["G1", "Parallel", "ZGC"])
 def test_exit_after_ends_a_thrashing_jvm_once_its_report_is_delivered(java, serve, tmp_path, collector):
     needs.jdk(tools.default_release(), collector)

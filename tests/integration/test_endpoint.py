@@ -70,6 +70,7 @@ def test_a_hadoop_script_gets_a_flame_graph_by_every_route(listen, tmp_path):
     assert browser.drive(tmp_path / "page.html", "graph")["messages"] == []
 
 
+@pytest.mark.alone
 def test_a_thrashing_jvm_is_busy_and_then_answers(listen):
     jvm, endpoint = listen("Patient full-cache 120", profile__duration="3s")
     wait_for(lambda: strict_json(endpoint.get("/status").body)["recording"], "the incident", gap=0.1)

@@ -14,7 +14,7 @@ EXIT_ON_OOM = ["-XX:+ExitOnOutOfMemoryError"]
 
 
 @pytest.mark.parametrize("collector", ["G1", "Parallel"])
-@pytest.mark.parametrize("case", SITES)
+@pytest.mark.parametrize("case", ["slow-leak", pytest.param("full-cache", marks=pytest.mark.alone)])
 @pytest.mark.parametrize("ending", ["none", "exit-on-oom", "sigkill"])
 def test_the_report_names_the_leak(java, serve, case, collector, ending):
     store = serve()

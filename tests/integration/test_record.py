@@ -195,6 +195,7 @@ def test_context_switches_with_a_note_and_a_dated_file(warm, cli, tmp_path):
     assert jvm.incidents()[0]["recording"]["note"] == "why"
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("also", ["none", "lock"])
 def test_lock_recordings_allocate_nothing_in_a_full_heap(java, cli, also):
     settings = {"profile.also": also, "profile.duration": "1s"}
@@ -245,6 +246,7 @@ def test_an_attached_agent_reports_thrashing(java, cli):
     assert culprit(jvm.incidents()[-1])["method"] == "remember"
 
 
+@pytest.mark.alone
 def test_one_slot_which_thrashing_takes(java, cli):
     jvm = java(
         "Patient full-cache 120",

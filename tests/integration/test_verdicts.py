@@ -17,8 +17,8 @@ SLICE = [
     ("sudden-oom", "Serial", 21, "kill"),
     ("sudden-oom", "ZGC", 17, "exit-on-oom"),
     ("sudden-oom", "Shenandoah", 25, "crash-on-oom"),
-    ("full-cache", "ZGC", 17, "sigkill"),
-    ("full-cache", "GenZGC", 25, "sigkill"),
+    pytest.param("full-cache", "ZGC", 17, "sigkill", marks=pytest.mark.alone),
+    pytest.param("full-cache", "GenZGC", 25, "sigkill", marks=pytest.mark.alone),
     ("explicit-gc", "Shenandoah", 21, "sigkill"),
     ("virtual-threads", "G1", 25, "uncaught"),
     ("deep-stack", "Serial", 11, "sigkill"),
@@ -160,11 +160,13 @@ def check_histogram_stands_in(jvm, why):
 QUICK = {"profile.duration": "3s", "trigger.window": "2s"}
 
 
+@pytest.mark.alone
 def test_jdk_8(java):
     needs.jdk(8)
     check_histogram_stands_in(java("Patient full-cache", release=8, collector="Parallel", settings=QUICK), "JDK 11")
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("rival_is_first", [True, False])
 def test_another_agent_holds_the_sampler(java, rival, rival_is_first):
     flags = [rival, f"-agentpath:{tools.AGENT}"]
@@ -180,6 +182,7 @@ def test_another_agent_holds_the_sampler(java, rival, rival_is_first):
     assert "rival has the sampler" in jvm.log
 
 
+@pytest.mark.alone
 def test_with_always_on_off_the_time_box_borrows_the_sampler(java, rival, tmp_path):
     jvm = java(
         "Patient full-cache",
