@@ -139,6 +139,8 @@ static void read_blob(struct code *code, struct blob *blob) {
         read_compiled(code, blob);
     } else if (strcmp(name, "Interpreter") == 0) {
         blob->kind = CODE_INTERPRETER;
+        code->interpreter = at;
+        code->interpreter_bytes = size;
     } else if (*name) {
         blob->kind = blob->frame_bytes ? CODE_STUB : CODE_ROUTINE;
         blob->own_frame = profile_add_mark(code->target->profile, name);
@@ -227,6 +229,7 @@ static struct spot read_spot(struct code *code, uint64_t pc) {
 }
 
 struct spot code_spot(struct code *code, uint64_t pc) {
+    if (pc - code->interpreter < code->interpreter_bytes) return (struct spot){.kind = CODE_INTERPRETER};
     uint32_t number = map_get(&code->spot_numbers, pc);
     if (number) {
         struct spot spot = code->spots.items[number - 1];

@@ -35,6 +35,7 @@ struct code {
     } heaps[CODE_MOST_HEAPS];
     size_t heap_count;
     uint64_t call_stub_return;
+    uint64_t interpreter, interpreter_bytes; /* once it has been met; it never moves */
     ARRAY(struct blob) blobs;
     ARRAY(struct spot) spots;
     ARRAY(uint32_t) frames;

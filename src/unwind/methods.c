@@ -143,9 +143,15 @@ uint32_t methods_frame(struct methods *methods, uint64_t address, int64_t byteco
 }
 
 uint32_t methods_frame_at(struct methods *methods, uint64_t address, uint64_t bytecode, uint64_t other) {
+    struct recent_frame *recent = &methods->recent[bytecode % METHODS_RECENT];
+    int64_t unloaded_ns = methods->target->unloaded_ns;
+    if (!other && recent->bytecode == bytecode && recent->address == address && recent->unloaded_ns == unloaded_ns)
+        return recent->frame;
     const struct method *method = find(methods, address);
     if (!method) return 0;
     if (other - method->code < method->code_size) bytecode = other;
-    return frame_of(methods, method,
-                    bytecode - method->code < method->code_size ? (int64_t)(bytecode - method->code) : -1);
+    uint64_t index = bytecode - method->code;
+    uint32_t frame = frame_of(methods, method, index < method->code_size ? (int64_t)index : -1);
+    *recent = (struct recent_frame){address, bytecode, unloaded_ns, frame};
+    return frame;
 }

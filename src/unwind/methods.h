@@ -15,6 +15,7 @@ struct target {
 };
 
 struct method;
+enum { METHODS_RECENT = 512 };
 
 /* Set `target`, and zero the rest. */
 struct methods {
@@ -23,6 +24,12 @@ struct methods {
     struct map numbers, frames;
     struct map texts; /* by the address of a Symbol, since `texts_ns` */
     int64_t texts_ns;
+    /* Interpreted frames, by their bytecode's address. A thread's outer frames are the same in most of its samples. */
+    struct recent_frame {
+        uint64_t address, bytecode;
+        int64_t unloaded_ns;
+        uint32_t frame;
+    } recent[METHODS_RECENT];
 };
 
 void methods_free(struct methods *methods);
