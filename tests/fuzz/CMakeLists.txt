@@ -3,7 +3,7 @@ foreach(source ${fuzzers})
   get_filename_component(name ${source} NAME_WE)
   if(THRASHCAM_FUZZ)
     add_executable(${name} ${source})
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer $<$<STREQUAL:${name},fuzz_replies>:-Wl,--wrap=transfer_run>)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer $<$<STREQUAL:${name},fuzz_replies>:-Wl,--wrap=transfer_run,--wrap=clock_sleep>)
   else()
     add_library(${name} OBJECT ${source}) # for the linters
   endif()

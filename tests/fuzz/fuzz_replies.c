@@ -1,5 +1,6 @@
-/* What stores and credential services answer. The linker replaces transfer_run, so nothing is ever sent. The input is
- * one byte that picks the store, then replies separated by NULs, each a byte for its status and then its body. */
+/* What stores and credential services answer. The linker replaces transfer_run and clock_sleep, so nothing is sent and
+ * no retry waits. The input is one byte that picks the store, then replies separated by NULs, each a byte for its
+ * status and then its body. */
 #include "fuzz.h"
 
 #include "base/text.h"
@@ -19,6 +20,11 @@ bool __wrap_transfer_run(struct transfer *transfer, struct error *error) {
     text_copy(transfer->bucket_region, sizeof transfer->bucket_region, next_reply + 1);
     next_reply += strlen(next_reply) + 1;
     return transfer->status / 100 == 2 || error_set(error, ERROR_DENIED, "HTTP %ld", transfer->status);
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker fixes the name.
+void __wrap_clock_sleep(int64_t duration_ns) {
+    if (duration_ns < 0) abort();
 }
 
 static void on_key(const char *key, void *unused) {
