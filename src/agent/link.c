@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,7 +45,9 @@ static bool find_program(char path[PATH_MAX], struct error *error) {
         const char *library = libraries[i / COUNT_OF(PLACES)];
         int length = (int)(text_after_last(library, '/') - library);
         snprintf(path, PATH_MAX, "%.*s%sthrashcam", length, library, PLACES[i % COUNT_OF(PLACES)]);
-        if (access(path, X_OK) == 0) return true;
+        /* The packages have a folder of that name beside the library. */
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0) return true;
     }
     return error_set(error, ERROR_NOT_FOUND,
                      "the thrashcam program is neither beside %s nor in ../bin; install it there", self.dli_fname);

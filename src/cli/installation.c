@@ -5,13 +5,15 @@
 
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 static char *find_near(const char *known, const char *folder, const char *name, struct error *error) {
     const char *places[] = {".", folder};
     char *found = NULL;
     for (size_t i = 0; !found && i < COUNT_OF(places); i++) {
         char *path = memory_format("%.*s%s/%s", (int)(text_after_last(known, '/') - known), known, places[i], name);
-        found = realpath(path, NULL);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) found = realpath(path, NULL);
         free(path);
     }
     if (!found) error_format(error, ERROR_NOT_FOUND, "%s is neither beside %s nor in %s", name, known, folder);

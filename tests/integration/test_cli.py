@@ -217,3 +217,13 @@ def test_the_man_page_and_completions_cover_every_command(cli):
     ask = "COMP_WORDS=(thrashcam record --tt); COMP_CWORD=2; _thrashcam thrashcam --tt record; echo $COMPREPLY"
     script = cli("--generate", "bash").stdout + ask
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout == "--ttsp\n"
+
+
+def test_an_installed_tree_works_with_the_packages_folder_of_libraries(tmp_path):
+    subprocess.run(["cmake", "--install", tools.BUILD, "--prefix", tmp_path / "tree"], capture_output=True, check=True)
+    (tmp_path / "tree/lib/thrashcam").mkdir()
+    variables = tools.environment(tmp_path, THRASHCAM_SPOOL_DIR=tmp_path / "spool")
+    doctor = subprocess.run(
+        [tmp_path / "tree/bin/thrashcam", "doctor"], env=variables, capture_output=True, text=True, check=False
+    )
+    assert doctor.returncode == 0 and f"{tmp_path}/tree/bin/thrashcam" in doctor.stdout, doctor.stdout
