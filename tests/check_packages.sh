@@ -25,7 +25,7 @@ main_job() {
     javac -d "$work/$1/srv" "$root/tests/workloads/Patient.java"
     inside "$1" nobody:nogroup "
         export THRASHCAM_UPLOAD_URL=file:///tmp/store
-        $2/bin/thrashcam doctor >/dev/null
+        $2/bin/thrashcam doctor
         $2/bin/thrashcam run -- java -Xmx128m -XX:+ExitOnOutOfMemoryError -cp /srv Patient slow-leak || [ \$? = 3 ]
         $2/bin/thrashcam show --store /tmp/store --job Patient | grep 'Patient.remember (Patient.java:'"
 }
