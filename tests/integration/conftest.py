@@ -10,7 +10,7 @@ from harness.standins import HttpStore
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "alone: no other test runs at the same time")
+    config.addinivalue_line("markers", "alone: runs by itself, as a busy machine changes what its workload does")
     if not hasattr(config, "workerinput"):
         tools.classes()
 

@@ -9,6 +9,7 @@ from harness.jvm import artifacts, facts, wait_for
 from harness.recording import stacks, total
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("collector", ["G1", "Parallel", "ZGC"])
 def test_a_producer_that_waits_survives_a_backlog_that_kills_one_that_does_not(java, collector):
     needs.jdk(tools.default_release(), collector)
@@ -56,6 +57,7 @@ def test_record_makes_a_report_with_its_reason(java, tmp_path, case, said, note)
     assert (incident["reason"], incident["recording"]["note"]) == ("manual", note)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("event", ["cpu", "wall"])
 def test_only_ticks_over_keeps_the_slow_tick(java, cli, event):
     jvm = java("Client ticks")

@@ -69,6 +69,7 @@ def test_cpu_splits_an_inlined_loop_70_30(warm, cli, release, event):
     assert site["method"] == "round" and ">>> 29" in source[site["line"] - 1]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("release", RELEASES)
 def test_wall_time_includes_sleeps(warm, cli, release):
     jvm = warm("Split wall", release)
@@ -80,6 +81,7 @@ def test_wall_time_includes_sleeps(warm, cli, release):
     assert shares == pytest.approx([0.5, 0.3, 0.2], abs=0.05)
 
 
+@pytest.mark.alone
 def test_ignore_sleeping_leaves_the_running(warm, cli):
     jvm = warm("Split wall")
     profile = stacks(
