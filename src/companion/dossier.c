@@ -160,7 +160,7 @@ static void refresh_failure(struct dossier *dossier) {
         if (!evidence->exhausted) evidence->exhausted = KINDS[tape->state.oom_exhausted % COUNT_OF(KINDS)];
         if (!evidence->failure.stack && tape_read(tape->failure[0], &record))
             evidence->failure = capture_sample(&dossier->capture, &record);
-    } else if (subject->ending.has_ended && !subject->ending.is_orderly && !evidence->exhausted) {
+    } else if (subject->ending.has_ended && !evidence->exhausted) {
         evidence->exhausted = postmortem_exhausted(subject);
         dossier->is_inferred = evidence->exhausted != EXHAUSTED_NOTHING;
     }

@@ -10,7 +10,7 @@
 #define EXHAUSTED_FULLNESS 0.9
 #define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
 #define EXHAUSTED_METASPACE_SHARE 0.75 /* its counter lags by up to a collection */
-enum { EXIT_ON_OOM_STATUS = 3 };
+enum { EXIT_ON_OOM_STATUS = 3, SIGNALLED_STATUS = 128 };
 
 static bool is_last_resort(const struct tape *tape, uint32_t age, struct tape_pause *pause) {
     uint32_t count = tape->state.pause_count;
@@ -59,8 +59,21 @@ static struct last_words read_last_words(const struct subject *subject) {
     return (struct last_words){last.cause, are_recent, (are_recent && tried_twice) || died_of_one};
 }
 
+/* The shutdown that OnOutOfMemoryError='kill %p' starts can be over before the JVM tells agents of the error. A
+ * scheduler's SIGTERM looks the same, so the collector must have given up, and on memory that is full. */
+static enum exhausted exhausted_before_shutdown(const struct subject *subject, struct last_words words) {
+    const struct ending *ending = &subject->ending;
+    bool was_signalled = ending->has_status && !ending->action && ending->exit_status > SIGNALLED_STATUS;
+    if (!was_signalled || !subject_flag(subject, "OnOutOfMemoryError")) return EXHAUSTED_NOTHING;
+    if (words.are_recent && words.cause == TAPE_CAUSE_METASPACE && metaspace_is_full(subject))
+        return EXHAUSTED_METASPACE;
+    return words.gave_up && subject_heap(subject, true).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
+                                                                                       : EXHAUSTED_NOTHING;
+}
+
 enum exhausted postmortem_exhausted(const struct subject *subject) {
     struct last_words words = read_last_words(subject);
+    if (subject->ending.is_orderly) return exhausted_before_shutdown(subject, words);
     bool is_certain = status_says_oom(subject);
     /* Writing a heap dump can take any time. */
     bool is_unrelated =
@@ -79,7 +92,9 @@ bool postmortem_is_a_death(const struct subject *subject) {
     if (has_new_oom && capture_ms(tape, ending->time_ns) - capture_ms(tape, tape->state.oom_ns) < FATAL_OOM_MS)
         return true;
     bool has_failed = ending->has_status && ending->exit_status != 0;
-    if (ending->is_orderly) return has_failed && (tape->state.is_thrashing || ending->is_halt);
+    if (ending->is_orderly)
+        return has_failed &&
+               (tape->state.is_thrashing || ending->is_halt || postmortem_exhausted(subject) != EXHAUSTED_NOTHING);
     if (ending->ran_exit_handlers && !subject_flag(subject, "ExitOnOutOfMemoryError")) return false;
     if (tape->state.is_thrashing || postmortem_exhausted(subject) != EXHAUSTED_NOTHING) return true;
     return !ending->ran_exit_handlers && ending->signal != SIGTERM;

@@ -3,7 +3,7 @@
 
 #include "companion/subject.h"
 
-/* What a JVM that vanished without a word seems to have run out of. */
+/* What a JVM that ended without a word of an OutOfMemoryError seems to have run out of. */
 enum exhausted postmortem_exhausted(const struct subject *subject);
 /* Whether an ending that no incident covers deserves a report. */
 bool postmortem_is_a_death(const struct subject *subject);

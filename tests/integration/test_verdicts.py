@@ -113,6 +113,22 @@ def test_quiet_endings(java, how, settings):
     assert jvm.incidents() == []
 
 
+@pytest.mark.parametrize("name", ["loader-leak", "sudden-oom"])
+def test_a_kill_command_that_outruns_the_news_of_the_error(tmp_path, name):
+    listener = f"-agentpath:{tools.native_library('slow_listener', tmp_path)}"
+    outcome, incidents = cases.run_ill(name, "Parallel", "kill", flags=[listener])
+    assert outcome == "right" and incidents[0]["inferred"]
+
+
+def test_sigterm_after_full_collections_is_quiet_even_with_a_kill_command(java):
+    flags = [*cases.ENDING_FLAGS["kill"], "-Xlog:gc"]
+    jvm = java("Ward churn", collector="Serial", flags=flags, settings={"trigger.gc_percent": 100})
+    jvm.wait_for_companion()
+    jvm.wait_for_line("Pause Full")
+    jvm.process.terminate()
+    assert jvm.finish() == 128 + signal.SIGTERM and jvm.incidents() == []
+
+
 @pytest.mark.parametrize(("program", "reported"), [("halt 3", True), ("halt 0", False), ("idle 3", False)])
 def test_only_a_failing_halt_is_a_death(java, program, reported):
     jvm = java(f"Probe {program}")
