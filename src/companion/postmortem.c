@@ -8,6 +8,8 @@
 #define DYING_MS 5000.0      /* a crash log or a kill command comes between the last collection and the end */
 #define AT_ONCE_MS 1000.0
 #define EXHAUSTED_FULLNESS 0.9
+#define ROOMY_FULLNESS 0.5
+#define LATELY_MS 2000.0
 #define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
 #define EXHAUSTED_METASPACE_SHARE 0.75 /* its counter lags by up to a collection */
 enum { EXIT_ON_OOM_STATUS = 3, SIGNALLED_STATUS = 128 };
@@ -35,6 +37,20 @@ static bool oom_is_fatal(const struct subject *subject) {
 static bool metaspace_is_full(const struct subject *subject) {
     double limit = (double)subject_flag(subject, "MaxMetaspaceSize");
     return limit > 0 && (double)subject->tape->state.metaspace_bytes >= EXHAUSTED_METASPACE_SHARE * limit;
+}
+
+/* Young collections also count what has died in the old generation, so between two full ones any heap can look full. */
+static bool full_collection_left_room(const struct subject *subject) {
+    const struct tape *tape = subject->tape;
+    double from_ms = capture_ms(tape, subject_now_ns(subject)) - LATELY_MS;
+    uint32_t count = tape->state.pause_count;
+    struct tape_pause pause;
+    for (uint32_t n = count; n > tape_ring_first(count, TAPE_PAUSES) && tape_ring_read(tape->pauses, n - 1, &pause) &&
+                             capture_ms(tape, pause.end_ns) > from_ms;
+         n--) {
+        if (pause.kind == TAPE_PAUSE_FULL) return pause.fullness < ROOMY_FULLNESS;
+    }
+    return false;
 }
 
 /* What the last collections before an end show. */
@@ -81,8 +97,8 @@ enum exhausted postmortem_exhausted(const struct subject *subject) {
     if (is_unrelated && !is_certain) return EXHAUSTED_NOTHING;
     bool has_run_out = is_certain || words.gave_up;
     if (words.cause == TAPE_CAUSE_METASPACE && (has_run_out || metaspace_is_full(subject))) return EXHAUSTED_METASPACE;
-    return has_run_out || subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS ? EXHAUSTED_HEAP
-                                                                                      : EXHAUSTED_NOTHING;
+    bool is_full = subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS && !full_collection_left_room(subject);
+    return has_run_out || is_full ? EXHAUSTED_HEAP : EXHAUSTED_NOTHING;
 }
 
 bool postmortem_is_a_death(const struct subject *subject) {

@@ -2,6 +2,7 @@
 
 #include "companion/cgroup.h"
 #include "companion/identity.h"
+#include "companion/postmortem.h"
 
 static struct config config;
 
@@ -39,10 +40,35 @@ TEST(cgroups_of_both_versions) {
     assert_int_equal(cgroup_read_from("0::/\n", FIXTURES "/cgroup").limit_bytes, 0);
 }
 
+static enum exhausted after_a_sawtooth_from(float fullness) {
+    static struct subject subject;
+    struct tape *tape = memory_new(1, sizeof *tape);
+    for (uint32_t i = 0; i < 10; i++) {
+        struct tape_pause pause = {.start_ns = SECONDS(1 + i / 10.0),
+                                   .end_ns = SECONDS(1.05 + i / 10.0),
+                                   .fullness = i ? 0.99F : fullness,
+                                   .kind = i ? TAPE_PAUSE_YOUNG : TAPE_PAUSE_FULL};
+        pause.heap_bytes = (int64_t)(pause.fullness * 256) * MB;
+        tape_ring_write(tape->pauses, i, &pause);
+        tape->state.pause_count++;
+    }
+    subject.tape = tape;
+    subject.ending = (struct ending){.has_ended = true, .time_ns = SECONDS(2)};
+    enum exhausted exhausted = postmortem_exhausted(&subject);
+    free(tape);
+    return exhausted;
+}
+
+TEST(a_heap_that_a_full_collection_just_emptied_has_not_run_out) {
+    assert_int_equal(after_a_sawtooth_from(0.25F), EXHAUSTED_NOTHING);
+    assert_int_equal(after_a_sawtooth_from(0.95F), EXHAUSTED_HEAP);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(workers_are_named_by_their_framework),
         cmocka_unit_test(cgroups_of_both_versions),
+        cmocka_unit_test(a_heap_that_a_full_collection_just_emptied_has_not_run_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
