@@ -179,6 +179,7 @@ void alloc_open(const struct jvm *jvm, double budget, bool always_on) {
     const uint64_t *limit = hotspot_flag("MaxMetaspaceSize");
     alloc.metaspace_limit_bytes = (double)(limit && *limit ? *limit : UINT64_MAX);
     governor_init(&alloc.governor, budget, jvm->tape->origin.max_heap_bytes, clock_now_ns());
+    alloc.governor.has_metaspace_limit = alloc.metaspace_limit_bytes < (double)INT64_MAX;
     live_open(jvm->tape);
     place_open(jvm);
     _Atomic uint32_t *state = &jvm->tape->state.sampler;

@@ -13,6 +13,7 @@
 #define RECORDING_THINNING 16.0
 #define GROWTH_STEP_PARTS 256.0
 #define ROOMY_GROWTH_STEP_PARTS 32.0
+#define EARLY_PARTS 64.0 /* of all that has been allocated */
 #define LEAST_INTERVAL_BYTES 16384.0
 #define MOST_INTERVAL_BYTES 1073741824.0
 
@@ -53,7 +54,7 @@ static int64_t bounded(double interval_bytes) {
 }
 
 int64_t governor_first_interval(const struct governor *governor) {
-    return bounded(governor->max_heap_bytes / ROOMY_PARTS);
+    return bounded(governor->has_metaspace_limit ? 0 : governor->max_heap_bytes / ROOMY_PARTS);
 }
 
 static bool is_roomy(const struct governor *governor, const struct governor_facts *facts) {
@@ -77,6 +78,7 @@ static void account(struct governor *governor, const struct governor_facts *fact
     double elapsed_ns = (double)MAX(facts->now_ns - governor->last_ns, 0);
     double cpu_ns = elapsed_ns * MAX(facts->cores, 1);
     governor->last_ns += (int64_t)elapsed_ns;
+    governor->allocated_bytes += (double)facts->bytes;
     double kept = MEMORY_PROBES / (MEMORY_PROBES + (double)facts->probes);
     /* After a drop in the interval, the few coarse samples would outweigh the new ones for a hundred more. */
     if ((double)facts->bytes * governor->probes * STALE_RATIO < governor->bytes * (double)facts->probes)
@@ -115,6 +117,8 @@ struct governor_choice governor_step(struct governor *governor, const struct gov
         interval =
             MIN(interval, MAX(interval_at(governor, burst_rate), is_roomy(governor, facts) ? heap / ROOMY_PARTS : 0));
     interval = MAX(interval, heap / FINE_PARTS);
+    /* A limited metaspace can fill within a few MB of allocation. This costs some hundreds of samples in all. */
+    if (governor->has_metaspace_limit) interval = MIN(interval, governor->allocated_bytes / EARLY_PARTS);
     if (facts->is_recording)
         interval = MIN(interval, MAX(interval_at(governor, RECORDING_RATE), heap / RECORDING_PARTS));
 

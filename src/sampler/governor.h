@@ -24,9 +24,10 @@ struct governor_choice {
 
 struct governor {
     double budget, max_heap_bytes;
+    bool has_metaspace_limit; /* for the caller to set after governor_init */
     double credit_ns;
     double probes, bytes, cost_ns, elapsed_ns; /* sums over the last few dozen samples */
-    double high_water_bytes;
+    double high_water_bytes, allocated_bytes;
     int64_t last_ns, grew_ns, curious_probes;
 };
 

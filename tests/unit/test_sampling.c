@@ -84,6 +84,15 @@ TEST(a_filling_heap_gets_samples_even_after_peak_churn) {
     assert_true(simulate(&governor, &facts, 2, 1, 0.12).probes > 200);
 }
 
+TEST(a_limited_metaspace_gets_early_samples_at_no_lasting_cost) {
+    struct governor governor;
+    struct governor_facts facts = {.now_ns = 1, .cost_ns = 30000};
+    governor_init(&governor, 0.01, HEAP, 1);
+    governor.has_metaspace_limit = true;
+    assert_true(simulate(&governor, &facts, 0.05, 0, 0.2).probes > 50);
+    assert_true(simulate(&governor, &facts, 12, 0, 20).cost_share <= 0.01);
+}
+
 TEST(a_time_box_costs_under_five_percent) {
     struct governor governor;
     struct governor_facts facts = {.now_ns = 1, .cost_ns = 30000, .is_recording = true};
@@ -140,6 +149,7 @@ int main(void) {
         cmocka_unit_test(estimates_are_unbiased_while_the_interval_changes),
         cmocka_unit_test(the_budget_holds_in_the_long_run),
         cmocka_unit_test(a_filling_heap_gets_samples_even_after_peak_churn),
+        cmocka_unit_test(a_limited_metaspace_gets_early_samples_at_no_lasting_cost),
         cmocka_unit_test(a_time_box_costs_under_five_percent),
         cmocka_unit_test(one_survivor_clears_a_site_of_being_garbage),
         cmocka_unit_test(unswept_samples_only_fill_the_gap),
