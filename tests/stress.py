@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Runs the stress suite at full size, which takes about an hour and a half, or the ordeals that are named."""
+"""Runs the stress suite at full size, which takes about an hour, or the ordeals that are named."""
 
 import argparse
 import random
