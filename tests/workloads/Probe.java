@@ -1,6 +1,5 @@
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -11,7 +10,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class Probe {
     private static final long HEAP = Runtime.getRuntime().maxMemory();
-    private static final List<Object> KEPT = new ArrayList<>();
+    private static final ArrayList<Object> KEPT = new ArrayList<>();
     private static volatile Object sink;
 
     public static void main(String[] args) throws Exception {
@@ -69,6 +68,8 @@ public final class Probe {
 
     /** Straight after peak churn, keeps most of the heap. Returns the JVM's own figure for it. */
     private static String fullHeap() {
+        // Sized first: Shenandoah on JDK 17 can refuse one large array in a heap that is fragmented but has room.
+        KEPT.ensureCapacity((int) (HEAP / 512));
         for (long end = System.nanoTime() + 1_000_000_000L; System.nanoTime() < end; ) makeGarbage(1000);
         for (long kept = 0; kept < HEAP * 72 / 100; kept += 1024 + 40) {
             KEPT.add(new byte[1008]);
