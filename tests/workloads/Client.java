@@ -37,11 +37,16 @@ public final class Client {
         while (System.in.read() >= 0) continue;
     }
 
-    /** Two heaps' worth of messages, made much faster than they are used. */
+    /**
+     * Two heaps' worth of messages, made much faster than they are used. None is used before the producer first waits:
+     * otherwise, on some machines, ZGC's allocation stalls hold a rude producer to the consumer's pace.
+     */
     private static void backlog(boolean isPolite) throws InterruptedException {
         BlockingQueue<long[]> queue = new LinkedBlockingQueue<>();
         long count = 2 * HEAP / 8192;
+        Thread producer = Thread.currentThread();
         Thread consumer = Split.daemon("consumer", () -> {
+            while (producer.getState() != Thread.State.TIMED_WAITING) Thread.sleep(1);
             for (long i = 0; i < count; i++) {
                 sink = queue.take();
                 if (i % 8 == 0) Thread.sleep(1);
