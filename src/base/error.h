@@ -2,6 +2,8 @@
  * It does not log; the level that decides what to do does. Nothing here allocates. */
 #pragma once
 
+#include "base/bounds.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -9,9 +11,6 @@
 #define HOT __attribute__((hot))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-#define CLAMP(value, low, high) MIN(MAX(value, low), high)
 
 enum error_kind {
     ERROR_FAILED,    /* trying again will not help */

@@ -31,7 +31,7 @@ static void read_segments(struct remote *remote, struct module *module) {
     bool has_bias = false;
     Elf64_Phdr segment;
     for (size_t i = 0;
-         i < MIN(header.e_phnum, MOST_SEGMENTS) &&
+         i < MIN((size_t)header.e_phnum, MOST_SEGMENTS) &&
          remote_read(remote, module->base + header.e_phoff + i * sizeof segment, &segment, sizeof segment);
          i++) {
         if (segment.p_type == PT_LOAD && !has_bias)
