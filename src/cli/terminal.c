@@ -26,7 +26,7 @@ static bool has_colour(void) {
 size_t terminal_width(void) {
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_col) return DEFAULT_WIDTH;
-    return CLAMP(size.ws_col, LEAST_WIDTH, MOST_WIDTH);
+    return (size_t)CLAMP(size.ws_col, LEAST_WIDTH, MOST_WIDTH);
 }
 
 size_t terminal_columns(const char *text) {

@@ -7,7 +7,7 @@
 #define FINE_PARTS 1024.0
 #define ROOMY_PARTS 256.0 /* the finest that credit buys while the heap is far from full */
 #define RECORDING_PARTS 4096.0
-#define COARSE_PARTS 13.0 /* of the free heap, so that it cannot fill unseen, unless the budget forbids even this */
+#define COARSE_PARTS 13.0       /* of the free heap, so that it cannot fill unseen, for as long as credit pays for it */
 #define THINNED_CALM_PARTS 0.25 /* few whole stacks of garbage, so that the budget buys more probes */
 #define THINNED_ALERT_PARTS 128.0
 #define RECORDING_THINNING 16.0
@@ -28,6 +28,8 @@
 
 #define FIRST_CREDIT_NS 4e7
 #define SPENDING_NS 1.5e8      /* a burst spends at the rate that would use up the credit in this time */
+#define SLOW_SPENDING_NS 2e9   /* the same for holding COARSE_PARTS */
+#define BURST_RESERVE_NS 1.5e7 /* the credit that only a burst may spend */
 #define CREDIT_PER_HEAP_NS 2e8 /* granted as the heap grows, so it is bounded by the heap's size */
 #define MOST_CREDIT_NS 2e8
 #define MOST_DEBT_NS 5e7
@@ -101,6 +103,13 @@ static double interval_at(const struct governor *governor, double rate) {
     return governor->bytes / governor->elapsed_ns * (governor->cost_ns / governor->probes) / rate;
 }
 
+static double calm_interval(const struct governor *governor, const struct governor_facts *facts) {
+    double coarsest = (governor->max_heap_bytes - (double)facts->heap_bytes) / COARSE_PARTS;
+    double spare_rate = MAX(governor->credit_ns - BURST_RESERVE_NS, 0) / SLOW_SPENDING_NS;
+    return MAX(MIN(interval_at(governor, governor->budget * CALM_SHARE), coarsest),
+               interval_at(governor, governor->budget * WATCHFUL_SHARE + spare_rate));
+}
+
 struct governor_choice governor_step(struct governor *governor, const struct governor_facts *facts) {
     account(governor, facts);
     double heap = governor->max_heap_bytes;
@@ -108,10 +117,8 @@ struct governor_choice governor_step(struct governor *governor, const struct gov
     bool is_growing = since_growth_ns < BURST_NS;
     bool is_watchful = since_growth_ns < WATCHFUL_NS && !is_roomy(governor, facts);
 
-    double interval = interval_at(governor, governor->budget * WATCHFUL_SHARE);
-    if (!is_watchful)
-        interval = MAX(interval, MIN(interval_at(governor, governor->budget * CALM_SHARE),
-                                     (heap - (double)facts->heap_bytes) / COARSE_PARTS));
+    double interval =
+        is_watchful ? interval_at(governor, governor->budget * WATCHFUL_SHARE) : calm_interval(governor, facts);
     double burst_rate = MIN(governor->credit_ns / SPENDING_NS, MOST_BURST_RATE);
     if ((is_growing || governor->curious_probes > 0) && burst_rate > 0)
         interval =

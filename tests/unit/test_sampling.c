@@ -84,6 +84,28 @@ TEST(a_filling_heap_gets_samples_even_after_peak_churn) {
     assert_true(simulate(&governor, &facts, 2, 1, 0.12).probes > 200);
 }
 
+/* HotSpot has drawn the next gap before the agent sees a sample, so it takes two to begin sampling finely. */
+static bool fills_unseen(uint64_t *seed, int64_t interval_bytes, int64_t bytes) {
+    return draw_gap(seed, interval_bytes) + draw_gap(seed, interval_bytes) > (double)bytes;
+}
+
+TEST(credit_keeps_a_heap_from_filling_unseen_during_a_spell_of_peak_churn) {
+    struct governor governor;
+    struct governor_facts facts = {.now_ns = 1, .cost_ns = 13000};
+    governor_init(&governor, 0.01, HEAP, 1);
+    simulate(&governor, &facts, 0.1, 0, 60);
+    simulate(&governor, &facts, 20, 0, 10);
+    int64_t interval = governor_step(&governor, &facts).interval_bytes;
+    uint64_t seed = 9;
+    int misses = 0;
+    for (int i = 0; i < 20000; i++) misses += fills_unseen(&seed, interval, HEAP * 7 / 10);
+    assert_in_range(misses, 1, 40);
+    simulate(&governor, &facts, 20, 0, 60);
+    assert_true(simulate(&governor, &facts, 20, 0, 100).cost_share <= 0.008);
+    facts.saw_new_site = true;
+    assert_true(governor_step(&governor, &facts).interval_bytes < HEAP / 64);
+}
+
 TEST(a_limited_metaspace_gets_early_samples_at_no_lasting_cost) {
     struct governor governor;
     struct governor_facts facts = {.now_ns = 1, .cost_ns = 30000};
@@ -149,6 +171,7 @@ int main(void) {
         cmocka_unit_test(estimates_are_unbiased_while_the_interval_changes),
         cmocka_unit_test(the_budget_holds_in_the_long_run),
         cmocka_unit_test(a_filling_heap_gets_samples_even_after_peak_churn),
+        cmocka_unit_test(credit_keeps_a_heap_from_filling_unseen_during_a_spell_of_peak_churn),
         cmocka_unit_test(a_limited_metaspace_gets_early_samples_at_no_lasting_cost),
         cmocka_unit_test(a_time_box_costs_under_five_percent),
         cmocka_unit_test(one_survivor_clears_a_site_of_being_garbage),
