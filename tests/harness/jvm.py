@@ -158,6 +158,8 @@ class Jvm:
 
     def kill(self):
         self.process.kill()
+        # Under a wrapper the JVM dies with its parent, and must not see the end of its input first.
+        self.process.wait()
         return self.finish()
 
     def incidents(self):
