@@ -3,6 +3,7 @@
 #include "record/capture.h"
 
 #include <signal.h>
+#include <stdlib.h>
 
 #define FATAL_OOM_MS 10000.0 /* an exit this soon after an OutOfMemoryError is a death */
 #define DYING_MS 5000.0      /* a crash log or a kill command comes between the last collection and the end */
@@ -10,6 +11,7 @@
 #define EXHAUSTED_FULLNESS 0.9
 #define ROOMY_FULLNESS 0.5
 #define LATELY_MS 2000.0
+#define IDLE_CHANGE 0.02        /* of the heap in use */
 #define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
 #define EXHAUSTED_METASPACE_SHARE 0.75 /* its counter lags by up to a collection */
 enum { EXIT_ON_OOM_STATUS = 3, SIGNALLED_STATUS = 128 };
@@ -53,6 +55,21 @@ static bool full_collection_left_room(const struct subject *subject) {
     return false;
 }
 
+/* A concurrent collector goes on cycling while a fatal error is handled. Such pauses find the heap as its last resort
+ * left it. */
+static uint32_t count_idle_pauses(const struct subject *subject) {
+    const struct tape *tape = subject->tape;
+    if (!tape->origin.is_concurrent || !oom_is_fatal(subject)) return 0;
+    int64_t final_bytes = tape_least_heap(tape, 1).heap_bytes;
+    for (uint32_t age = 0; age < MIN(tape->state.pause_count, TAPE_PAUSES); age++) {
+        struct tape_pause pause = {0};
+        bool is_resort = is_last_resort(tape, age, &pause);
+        if ((double)llabs(pause.heap_bytes - final_bytes) > IDLE_CHANGE * (double)final_bytes) break;
+        if (is_resort) return age;
+    }
+    return 0;
+}
+
 /* What the last collections before an end show. */
 struct last_words {
     enum tape_cause cause;
@@ -65,10 +82,11 @@ static struct last_words read_last_words(const struct subject *subject) {
     const struct tape *tape = subject->tape;
     struct tape_pause last = {0};
     struct tape_pause before = {0};
-    bool ended_full = is_last_resort(tape, 0, &last);
+    uint32_t age = count_idle_pauses(subject);
+    bool ended_full = is_last_resort(tape, age, &last);
     bool has_stalled = last.cause == TAPE_CAUSE_STALL;
     bool tried_twice =
-        ended_full && (is_last_resort(tape, 1, &before) || (has_stalled && last.heap_bytes >= before.heap_bytes));
+        ended_full && (is_last_resort(tape, age + 1, &before) || (has_stalled && last.heap_bytes >= before.heap_bytes));
     double silent_ms = capture_ms(tape, subject_now_ns(subject)) - capture_ms(tape, last.end_ns);
     bool are_recent = last.end_ns && silent_ms < DYING_MS;
     bool died_of_one = oom_is_fatal(subject) && (ended_full || has_stalled) && silent_ms < AT_ONCE_MS;

@@ -64,11 +64,43 @@ TEST(a_heap_that_a_full_collection_just_emptied_has_not_run_out) {
     assert_int_equal(after_a_sawtooth_from(0.95F), EXHAUSTED_HEAP);
 }
 
+static enum exhausted after_a_stall_and_then(int pauses, int64_t heap_mb, bool is_fatal) {
+    static struct subject subject;
+    struct tape *tape = memory_new(1, sizeof *tape);
+    tape->origin.is_concurrent = true;
+    tape->origin.pacing_threads = 1;
+    tape->origin.flags[0] = (struct tape_flag){.name = "CrashOnOutOfMemoryError", .value = is_fatal};
+    for (int i = -1; i <= pauses; i++) {
+        struct tape_pause pause = {.start_ns = SECONDS(1 + i / 100.0),
+                                   .end_ns = SECONDS(1.001 + i / 100.0),
+                                   .heap_bytes = (i < 0 ? 80 : (i ? heap_mb : 128)) * MB,
+                                   .cause = i ? TAPE_CAUSE_OTHER : TAPE_CAUSE_STALL,
+                                   .had_run_dry = i == 0};
+        pause.fullness = (float)pause.heap_bytes / (256 * MB);
+        tape_ring_write(tape->pauses, (uint32_t)(i + 1), &pause);
+        tape->state.pause_count++;
+    }
+    subject.tape = tape;
+    subject.ending = (struct ending){.has_ended = true, .time_ns = SECONDS(1.3)};
+    enum exhausted exhausted = postmortem_exhausted(&subject);
+    free(tape);
+    return exhausted;
+}
+
+TEST(a_cycle_that_runs_while_the_jvm_dies_does_not_hide_the_error) {
+    for (int pauses = 0; pauses < 10; pauses++)
+        assert_int_equal(after_a_stall_and_then(pauses, 127, true), EXHAUSTED_HEAP);
+    assert_int_equal(after_a_stall_and_then(2, 60, true), EXHAUSTED_NOTHING);
+    assert_int_equal(after_a_stall_and_then(2, 160, true), EXHAUSTED_NOTHING);
+    assert_int_equal(after_a_stall_and_then(2, 127, false), EXHAUSTED_NOTHING);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(workers_are_named_by_their_framework),
         cmocka_unit_test(cgroups_of_both_versions),
         cmocka_unit_test(a_heap_that_a_full_collection_just_emptied_has_not_run_out),
+        cmocka_unit_test(a_cycle_that_runs_while_the_jvm_dies_does_not_hide_the_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
