@@ -7,7 +7,8 @@
 #define FINE_PARTS 1024.0
 #define ROOMY_PARTS 256.0 /* the finest that credit buys while the heap is far from full */
 #define RECORDING_PARTS 4096.0
-#define COARSE_PARTS 13.0       /* of the free heap, so that it cannot fill unseen, for as long as credit pays for it */
+#define SAFE_PARTS 26.0         /* of the free heap, so that it cannot fill unseen even if the collector wastes half */
+#define COARSE_PARTS 13.0       /* of the free heap: where the budget forbids SAFE_PARTS, credit pays for this */
 #define THINNED_CALM_PARTS 0.25 /* few whole stacks of garbage, so that the budget buys more probes */
 #define THINNED_ALERT_PARTS 128.0
 #define RECORDING_THINNING 16.0
@@ -104,10 +105,12 @@ static double interval_at(const struct governor *governor, double rate) {
 }
 
 static double calm_interval(const struct governor *governor, const struct governor_facts *facts) {
-    double coarsest = (governor->max_heap_bytes - (double)facts->heap_bytes) / COARSE_PARTS;
+    double free_bytes = governor->max_heap_bytes - (double)facts->heap_bytes;
+    double most_rate = governor->budget * WATCHFUL_SHARE;
     double spare_rate = MAX(governor->credit_ns - BURST_RESERVE_NS, 0) / SLOW_SPENDING_NS;
-    return MAX(MIN(interval_at(governor, governor->budget * CALM_SHARE), coarsest),
-               interval_at(governor, governor->budget * WATCHFUL_SHARE + spare_rate));
+    double interval = MIN(interval_at(governor, governor->budget * CALM_SHARE), free_bytes / SAFE_PARTS);
+    interval = MAX(interval, interval_at(governor, most_rate));
+    return MAX(MIN(interval, free_bytes / COARSE_PARTS), interval_at(governor, most_rate + spare_rate));
 }
 
 struct governor_choice governor_step(struct governor *governor, const struct governor_facts *facts) {

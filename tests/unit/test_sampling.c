@@ -106,6 +106,18 @@ TEST(credit_keeps_a_heap_from_filling_unseen_during_a_spell_of_peak_churn) {
     assert_true(governor_step(&governor, &facts).interval_bytes < HEAP / 64);
 }
 
+TEST(a_heap_that_holds_half_its_size_does_not_fill_unseen) {
+    struct governor governor;
+    struct governor_facts facts = {.now_ns = 1, .cost_ns = 13000};
+    governor_init(&governor, 0.01, HEAP, 1);
+    assert_true(simulate(&governor, &facts, 4, 0, 60).cost_share <= 0.0065);
+    int64_t interval = governor_step(&governor, &facts).interval_bytes;
+    uint64_t seed = 10;
+    int misses = 0;
+    for (int i = 0; i < 20000; i++) misses += fills_unseen(&seed, interval, HEAP / 2);
+    assert_true(misses <= 5);
+}
+
 TEST(a_limited_metaspace_gets_early_samples_at_no_lasting_cost) {
     struct governor governor;
     struct governor_facts facts = {.now_ns = 1, .cost_ns = 30000};
@@ -172,6 +184,7 @@ int main(void) {
         cmocka_unit_test(the_budget_holds_in_the_long_run),
         cmocka_unit_test(a_filling_heap_gets_samples_even_after_peak_churn),
         cmocka_unit_test(credit_keeps_a_heap_from_filling_unseen_during_a_spell_of_peak_churn),
+        cmocka_unit_test(a_heap_that_holds_half_its_size_does_not_fill_unseen),
         cmocka_unit_test(a_limited_metaspace_gets_early_samples_at_no_lasting_cost),
         cmocka_unit_test(a_time_box_costs_under_five_percent),
         cmocka_unit_test(one_survivor_clears_a_site_of_being_garbage),
