@@ -76,7 +76,7 @@ static enum exhausted after_a_stall_and_then(int pauses, int64_t heap_mb, bool i
                                    .heap_bytes = (i < 0 ? 80 : (i ? heap_mb : 128)) * MB,
                                    .cause = i ? TAPE_CAUSE_OTHER : TAPE_CAUSE_STALL,
                                    .had_run_dry = i == 0};
-        pause.fullness = (float)pause.heap_bytes / (256 * MB);
+        pause.fullness = (float)pause.heap_bytes / (float)(256 * MB);
         tape_ring_write(tape->pauses, (uint32_t)(i + 1), &pause);
         tape->state.pause_count++;
     }
