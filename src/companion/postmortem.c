@@ -10,6 +10,7 @@
 #define AT_ONCE_MS 1000.0
 #define EXHAUSTED_FULLNESS 0.9
 #define ROOMY_FULLNESS 0.5
+#define RECOVERED_FULLNESS 0.65 /* a concurrent cycle also counts what was allocated while it ran */
 #define LATELY_MS 2000.0
 #define IDLE_CHANGE 0.02        /* of the heap in use */
 #define LEAST_DRY_FULLNESS 0.45 /* Shenandoah does not count the waste after an object just larger than a region */
@@ -51,6 +52,24 @@ static bool full_collection_left_room(const struct subject *subject) {
                              capture_ms(tape, pause.end_ns) > from_ms;
          n--) {
         if (pause.kind == TAPE_PAUSE_FULL) return pause.fullness < ROOMY_FULLNESS;
+    }
+    return false;
+}
+
+/* Under churn a concurrent collector runs dry and recovers in every cycle, so one more stall proves nothing. Had an
+ * error come of it, the agent would have been told, unless an option made it fatal. */
+static bool stalls_have_passed(const struct subject *subject) {
+    const struct tape *tape = subject->tape;
+    if (!tape->state.is_thrashing || oom_is_fatal(subject)) return false;
+    double now_ms = capture_ms(tape, subject_now_ns(subject));
+    uint32_t count = tape->state.pause_count;
+    bool has_recovered = false;
+    struct tape_pause pause;
+    for (uint32_t n = count; n > tape_ring_first(count, TAPE_PAUSES) && tape_ring_read(tape->pauses, n - 1, &pause);
+         n--) {
+        if (now_ms - capture_ms(tape, pause.end_ns) > (has_recovered ? DYING_MS : LATELY_MS)) break;
+        if (has_recovered && pause.had_run_dry) return true;
+        has_recovered |= pause.heap_bytes > 0 && !pause.had_run_dry && pause.fullness < RECOVERED_FULLNESS;
     }
     return false;
 }
@@ -115,6 +134,7 @@ enum exhausted postmortem_exhausted(const struct subject *subject) {
     if (is_unrelated && !is_certain) return EXHAUSTED_NOTHING;
     bool has_run_out = is_certain || words.gave_up;
     if (words.cause == TAPE_CAUSE_METASPACE && (has_run_out || metaspace_is_full(subject))) return EXHAUSTED_METASPACE;
+    if (stalls_have_passed(subject)) return EXHAUSTED_NOTHING;
     bool is_full = subject_heap(subject, false).fullness >= EXHAUSTED_FULLNESS && !full_collection_left_room(subject);
     return has_run_out || is_full ? EXHAUSTED_HEAP : EXHAUSTED_NOTHING;
 }
