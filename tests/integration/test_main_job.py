@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import needs, spark, tools
-from harness.jvm import artifacts, culprit, facts, members, wait_for
+from harness.jvm import artifacts, culprit, facts, kill_marked, members, wait_for
 
 SITES = {"slow-leak": "remember", "full-cache": "loadTable"}
 EXIT_ON_OOM = ["-XX:+ExitOnOutOfMemoryError"]
@@ -103,9 +103,16 @@ def test_pprof_reads_three_equal_sites(java, tmp_path):
 
 
 def run_spark(cli, tmp_path, job):
+    """Runs the job until it ends or has a final report, after which a leaking executor can thrash for minutes more."""
     needs.present(spark.installation(), "spark")
-    cli.env["THRASHCAM_SPOOL_DIR"] = tmp_path / "reports"
-    return spark.run_job(tmp_path, job, f"-agentpath:{tools.AGENT}=spool.dir={tmp_path}/reports")
+    reports = cli.env["THRASHCAM_SPOOL_DIR"] = tmp_path / "reports"
+
+    def stop_at_the_report(driver, mark):
+        wait_for(lambda: artifacts(reports) or driver.poll() is not None, "a report or the job's end", 400, 0.5)
+        if artifacts(reports):
+            kill_marked(mark)
+
+    return spark.run_job(tmp_path, job, f"-agentpath:{tools.AGENT}=spool.dir={reports}", stop_at_the_report)
 
 
 def test_spark_memo(cli, tmp_path):
