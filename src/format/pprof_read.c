@@ -76,6 +76,7 @@ static void read_label(struct reader *reader, const Pprof__Label *label, struct 
     if (strcmp(key, "thread_id") == 0) sample->thread_id = bounded(label->num);
     if (strcmp(key, "time") == 0) sample->time_ms = MIN(bounded(label->num), INT64_C(1) << 40);
     if (strcmp(key, "samples") == 0) sample->count = MAX(bounded(label->num), 1);
+    if (strcmp(key, "sampled_bytes") == 0) sample->sampled_bytes = bounded(label->num);
     if (strcmp(key, "unswept") == 0) sample->flags |= SAMPLE_UNSWEPT;
     if (strcmp(key, "parked") == 0) sample->flags |= SAMPLE_PARKED;
 }

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_LABELS = 7 };
+enum { MOST_LABELS = 8 };
 
 static const enum view TYPE_ORDER[VIEW_TOTAL] = {VIEW_ALLOC, VIEW_LIVE, VIEW_CPU, VIEW_WALL, VIEW_LOCK, VIEW_EVENTS};
 
@@ -92,6 +92,7 @@ static void write_sample(struct writer *writer, const struct sample *sample, siz
         label(writer, "thread_id", "", sample->thread_id, "id"),
         label(writer, "time", "", sample->time_ms, "milliseconds"),
         label(writer, "samples", "", sample->count, "count"),
+        label(writer, "sampled_bytes", "", sample->sampled_bytes, sample->sampled_bytes ? "bytes" : ""),
         label(writer, "unswept", sample->flags & SAMPLE_UNSWEPT ? "true" : "", 0, ""),
         label(writer, "parked", sample->flags & SAMPLE_PARKED ? "true" : "", 0, ""),
     };

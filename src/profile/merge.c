@@ -53,7 +53,8 @@ static struct sample translate_sample(struct profile *target, const struct profi
                            .class_name = stable_class(target, source, sample->class_name),
                            .value = sample->value,
                            .objects = sample->objects,
-                           .count = sample->count};
+                           .count = sample->count,
+                           .sampled_bytes = sample->sampled_bytes};
 }
 
 void merge_translate(struct merge *merge, const struct profile *source, enum view view, sample_array *out) {

@@ -113,6 +113,7 @@ void sample_add(struct sample *sum, const struct sample *sample) {
     sum->value = profile_sum(sum->value, sample->value);
     sum->objects = profile_sum(sum->objects, sample->objects);
     sum->count = profile_sum(sum->count, sample->count);
+    sum->sampled_bytes = profile_sum(sum->sampled_bytes, sample->sampled_bytes);
 }
 
 struct sample samples_total(const sample_array *samples) {
@@ -121,11 +122,13 @@ struct sample samples_total(const sample_array *samples) {
     return total;
 }
 
-/* An object of size s that stands for w bytes was taken with chance s / w, which gives w * (w - s). */
+/* An object of size s that stands for w bytes was taken with chance s / w, which gives w * (w - s).
+ * `objects` is rounded, so a size worked out from it is only a fallback: it makes a large object look certain. */
 double sample_variance(const struct sample *sample) {
     double value = (double)sample->value;
     double weight = value / (double)MAX(sample->count, 1);
-    double size = value / (double)MAX(sample->objects, 1);
+    double size = sample->sampled_bytes ? (double)sample->sampled_bytes / (double)MAX(sample->count, 1)
+                                        : value / (double)MAX(sample->objects, 1);
     return value * MAX(weight - size, 0);
 }
 

@@ -32,6 +32,7 @@ struct sample {
     int64_t time_ms;        /* since the JVM started */
     int64_t value, objects; /* in its view's unit; and objects, waits or samples */
     int64_t count;          /* raw samples merged into this one */
+    int64_t sampled_bytes;  /* the sizes of the objects that were themselves sampled; 0 if unknown or not memory */
 };
 
 typedef ARRAY(struct sample) sample_array;
@@ -95,9 +96,9 @@ static inline int64_t profile_sum(int64_t a, int64_t b) {
     return MIN(a + b, PROFILE_MOST_VALUE);
 }
 
-/* Adds the value, objects and count. */
+/* Adds the value, objects, count and sampled bytes. */
 void sample_add(struct sample *sum, const struct sample *sample);
-/* The sums of value, objects and count. */
+/* The sums of what sample_add() adds. */
 struct sample samples_total(const sample_array *samples);
 /* The sample's part in the variance of an estimate of bytes. */
 double sample_variance(const struct sample *sample);

@@ -93,6 +93,7 @@ struct sample capture_sample(struct capture *capture, const struct tape_sample *
     };
     int64_t size = CLAMP(record->detail, 1, MOST_SAMPLE_VALUE);
     sample.objects = MAX((sample.value + size / 2) / size, 1);
+    sample.sampled_bytes = MIN(size, sample.value);
     if (record->stack && !sample.stack) capture->lost_stacks++;
     return sample;
 }
@@ -135,6 +136,7 @@ void capture_slots(struct capture *capture, const _Atomic uint32_t *words, size_
         if (!tape_words_read(words + i * SLOT_WORDS, &record, sizeof record)) continue;
         struct sample sample = capture_sample(capture, &record);
         sample.objects = CLAMP(record.detail, 0, MOST_SAMPLE_VALUE);
+        sample.sampled_bytes = 0;
         ARRAY_PUSH(*out, sample);
     }
 }

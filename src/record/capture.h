@@ -15,7 +15,7 @@ struct capture {
 void capture_free(struct capture *capture);
 /* Milliseconds since the JVM started, for a time on the tape. */
 double capture_ms(const struct tape *tape, int64_t time_ns);
-/* Gives `objects` as value / detail, which is right for an allocation. */
+/* Takes `detail` for the object's size, which is right for an allocation. */
 struct sample capture_sample(struct capture *capture, const struct tape_sample *record);
 /* Replaces `out` with the tape's live samples, flagged where they are unswept. */
 void capture_live(struct capture *capture, sample_array *out);

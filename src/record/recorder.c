@@ -145,6 +145,7 @@ struct tape_plan recorder_plan(const struct recorder *recorder) {
 }
 
 static void add(struct recorder *recorder, enum view view, struct sample sample, int64_t time_ns) {
+    if (!view_is_memory(view)) sample.sampled_bytes = 0;
     if (!recorder->has_windows) {
         pile_add(&recorder->piles[view], sample);
     } else if (recorder->pending.count < MOST_PENDING) {

@@ -25,11 +25,13 @@ int64_t finding_total(const site_array *sites) {
     return total;
 }
 
-/* One huge object is enough, since it was certain to be sampled; so is one sample from where the heap ran out. */
+/* Fewer samples are enough if they give as sure an estimate, as a huge object does, or come from where the heap ran
+ * out. */
 static bool is_supported(const struct site *site, const struct config *config, const struct evidence *evidence) {
     if (evidence->failure.stack && blame_stack(config, evidence->profile, evidence->failure.stack).key == site->key)
         return true;
-    return site->frame && (site->count >= LEAST_SAMPLES || samples_margin(site->variance) < site->value / 2);
+    double value = (double)site->value;
+    return site->frame && (site->count >= LEAST_SAMPLES || site->variance < value * value / LEAST_SAMPLES);
 }
 
 /* A concurrent collector's figures count what was allocated during the cycle, so its heap can look full of nothing. */

@@ -48,7 +48,9 @@ void survivors_calibrate(sample_array *live, int64_t heap_bytes, double doubt) {
     for (size_t i = 0; i < live->count; i++) {
         struct sample *sample = &live->items[i];
         double factor = 1 + gain * sample_variance(sample) / (double)MAX(sample->value, 1);
-        factor = CLAMP(factor, LEAST_FACTOR, MOST_FACTOR);
+        /* The sampled objects themselves are known to be there. */
+        double known_share = MIN((double)sample->sampled_bytes / (double)MAX(sample->value, 1), 1.0);
+        factor = CLAMP(factor, MAX(known_share, LEAST_FACTOR), MOST_FACTOR);
         sample->value = (int64_t)ceil((double)sample->value * factor);
         sample->objects = (int64_t)ceil((double)sample->objects * factor);
     }

@@ -10,6 +10,7 @@ from harness import needs, spark, tools
 from harness.jvm import artifacts, culprit, facts, kill_marked, members, wait_for
 
 SITES = {"slow-leak": "remember", "full-cache": "loadTable"}
+HUGE_BYTES = 4 << 20
 EXIT_ON_OOM = ["-XX:+ExitOnOutOfMemoryError"]
 
 
@@ -76,6 +77,7 @@ def test_a_killed_companion_is_replaced_and_finishes_the_incident(java):
     assert [(incident["id"], incident["recovered"]) for incident in jvm.incidents()] == [(partial["id"], False)]
 
 
+@pytest.mark.alone
 def test_pprof_reads_three_equal_sites(java, tmp_path):
     jvm = java("Probe three-sizes", settings={"sampling.overhead_percent": 10})
     truth = int(jvm.wait_for_line("ready ").split()[1])
@@ -93,9 +95,14 @@ def test_pprof_reads_three_equal_sites(java, tmp_path):
     sites = {site["method"]: site for site in jvm.incidents()[-1]["verdict"]["sites"]}
     for method in ("tiny", "medium", "huge"):
         assert flat[f"Probe.{method}"] == sites[method]["bytes"]
+        assert sites[method]["margin_bytes"] < truth * 0.4
+    for method in ("tiny", "medium"):
         # The margin is two standard errors, and a test that runs often needs four.
-        assert abs(sites[method]["bytes"] - truth) <= 2 * sites[method]["margin_bytes"] + truth / 100
-        assert sites[method]["margin_bytes"] < truth / 3
+        assert abs(sites[method]["bytes"] - truth) <= 2 * sites[method]["margin_bytes"]
+    # Each huge object is nearly certain to be sampled, and one that is missed cannot show in the margin.
+    huge, seen = sites["huge"], sites["huge"]["samples"] * HUGE_BYTES
+    assert truth - 2 * HUGE_BYTES <= seen <= truth
+    assert seen <= huge["bytes"] <= seen + huge["margin_bytes"]
     cost = jvm.incidents()[-1]["sampling"]["overhead"]
     assert cost["agent_cpu_ms"] > 0 and cost["percent"] == pytest.approx(
         100 * (cost["agent_cpu_ms"] + cost["companion_cpu_ms"]) / cost["jvm_cpu_ms"], rel=0.1

@@ -45,6 +45,8 @@ TEST(format_1_opens_whole_and_survives_a_round_trip) {
     struct incident copy;
     struct error error;
     incident_init(&copy);
+    assert_int_equal(samples_total(&sample.profile.views[VIEW_LIVE]).sampled_bytes, 0);
+    sample.profile.views[VIEW_LIVE].items[0].sampled_bytes = 48;
     artifact_write(&again, &sample, &config);
     assert_true(artifact_read(&again, "it", ARTIFACT_WHOLE, &copy, &error));
     assert_true(json_equal(copy.facts, sample.facts));

@@ -177,6 +177,36 @@ TEST(calibration_moves_coarse_samples_and_hides_no_shortfall) {
     free(live.items);
 }
 
+static struct sample one_object(int64_t size, int64_t weight) {
+    return (struct sample){.value = weight, .objects = (weight + size / 2) / size, .count = 1, .sampled_bytes = size};
+}
+
+TEST(margins_cover_the_truth_for_objects_near_the_interval) {
+    uint64_t seed = 12;
+    for (int64_t size = MB / 4; size <= 3 * MB; size += MB / 4) {
+        struct sample taken = one_object(size, (int64_t)weight_bytes(size, MB));
+        int covered = 0;
+        for (int round = 0; round < 400; round++) {
+            struct sample sum = {0};
+            for (int i = 0; i < 400; i++) {
+                if (draw_gap(&seed, MB) < (double)size) sample_add(&sum, &taken);
+            }
+            covered += llabs(sum.value - 400 * size) <= samples_margin(sample_variance(&sum));
+        }
+        assert_in_range(covered, 360, 395);
+    }
+}
+
+TEST(calibration_keeps_the_objects_that_were_seen) {
+    sample_array live = {0};
+    ARRAY_PUSH(live, one_object(64 * MB, 80 * MB));
+    survivors_calibrate(&live, 70 * MB, 0.04);
+    assert_near(live.items[0].value, 70 * MB, 1);
+    survivors_calibrate(&live, 30 * MB, 0.04);
+    assert_near(live.items[0].value, 64 * MB, 1);
+    free(live.items);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_weight_matches_the_formula),
@@ -190,6 +220,8 @@ int main(void) {
         cmocka_unit_test(one_survivor_clears_a_site_of_being_garbage),
         cmocka_unit_test(unswept_samples_only_fill_the_gap),
         cmocka_unit_test(calibration_moves_coarse_samples_and_hides_no_shortfall),
+        cmocka_unit_test(margins_cover_the_truth_for_objects_near_the_interval),
+        cmocka_unit_test(calibration_keeps_the_objects_that_were_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -144,6 +144,16 @@ TEST(a_roomy_heap_is_churn_unless_a_site_is_filling_it) {
     expect("retention", "lookup", "Memo.java:12");
 }
 
+TEST(one_object_is_enough_if_it_is_most_of_its_own_estimate) {
+    struct sample huge = {.stack = stack_of(MODEL), .value = 240 * MB, .objects = 1, .count = 1};
+    huge.sampled_bytes = 170 * MB;
+    ARRAY_PUSH(profile.views[VIEW_LIVE], huge);
+    expect("retention", "load", "Model.java:7");
+    assert_true(facts_integer(facts_culprit(verdict), "margin_bytes") > 70 * MB);
+    profile.views[VIEW_LIVE].items[0].sampled_bytes = 100 * MB;
+    expect("unknown", "", "samples");
+}
+
 TEST(a_concurrent_heap_full_of_garbage_is_churn) {
     evidence.is_concurrent = true;
     add(VIEW_ALLOC, GARBAGE, 900, 0, 100000);
@@ -169,6 +179,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(too_little_evidence_is_unknown, begin, end),
         cmocka_unit_test_setup_teardown(one_coarse_sample_counts_only_with_the_failing_allocation, begin, end),
         cmocka_unit_test_setup_teardown(a_roomy_heap_is_churn_unless_a_site_is_filling_it, begin, end),
+        cmocka_unit_test_setup_teardown(one_object_is_enough_if_it_is_most_of_its_own_estimate, begin, end),
         cmocka_unit_test_setup_teardown(a_concurrent_heap_full_of_garbage_is_churn, begin, end),
         cmocka_unit_test_setup_teardown(a_vanished_jvm_with_room_is_healthy, begin, end),
     };
