@@ -95,7 +95,7 @@ def test_pprof_reads_three_equal_sites(java, tmp_path):
     sites = {site["method"]: site for site in jvm.incidents()[-1]["verdict"]["sites"]}
     for method in ("tiny", "medium", "huge"):
         assert flat[f"Probe.{method}"] == sites[method]["bytes"]
-        assert sites[method]["margin_bytes"] < truth * 0.4
+        assert sites[method]["margin_bytes"] < truth / 3
     for method in ("tiny", "medium"):
         # The margin is two standard errors, and a test that runs often needs four.
         assert abs(sites[method]["bytes"] - truth) <= 2 * sites[method]["margin_bytes"]
