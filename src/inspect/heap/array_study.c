@@ -111,7 +111,7 @@ static void look_up(struct array_study *study, struct array_tally *tally, uint64
         *map_at(&study->values, key) = is_long ? (uint32_t)study->long_arrays.count + 1 : 1;
     }
     double weight = MAX(HASH_RANGE / ((double)bytes * per_byte), 1);
-    double added_bytes = weight * (double)((bytes + study->objects->alignment_mask) & ~study->objects->alignment_mask);
+    double added_bytes = weight * (double)objects_padded(study->objects, bytes);
     tally->distinct_count += weight;
     tally->distinct_bytes += added_bytes;
     group->group_bytes += added_bytes;
@@ -155,7 +155,7 @@ void array_study_primitives(struct array_study *study, uint32_t node, const stru
     uint64_t bytes = array->bytes;
     struct array_tally *tally = tally_at(study, node);
     if (!tally) return;
-    uint64_t padded_bytes = (bytes + study->objects->alignment_mask) & ~study->objects->alignment_mask;
+    uint64_t padded_bytes = objects_padded(study->objects, bytes);
     tally->count++;
     tally->bytes += padded_bytes;
     tally->largest_bytes = MAX(tally->largest_bytes, padded_bytes);

@@ -153,6 +153,10 @@ bool classes_implements(struct classes *classes, uint32_t type, const char *inte
     return is_found;
 }
 
+bool classes_is_collection(struct classes *classes, uint32_t type) {
+    return classes_implements(classes, type, "java.util.Collection java.util.Map scala.collection.Iterable");
+}
+
 uint32_t classes_edge(struct classes *classes, uint32_t type, uint32_t offset, bool is_static) {
     struct path_edge edge = {.kind = is_static ? HEAP_STEP_STATIC : HEAP_STEP_FIELD,
                              .is_named = is_static || !classes->types.items[type].is_container,

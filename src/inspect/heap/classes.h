@@ -99,4 +99,5 @@ uint32_t classes_name(struct classes *classes, uint32_t type);
 uint32_t classes_edge(struct classes *classes, uint32_t type, uint32_t offset, bool is_static);
 /* Whether it has one of these interfaces, which spaces separate. */
 bool classes_implements(struct classes *classes, uint32_t type, const char *interfaces);
+bool classes_is_collection(struct classes *classes, uint32_t type);
 bool classes_is_in_copy(const struct classes *classes, uint32_t type);

@@ -115,6 +115,7 @@ static void describe(struct lane *lane, struct lane_tally *tally) {
     if (!type->is_ordinary || type->field_count > LANE_MOST_FOLLOWED || type->view_bytes > type->bytes) return;
     tally->kind = KINDS[type->shape];
     tally->bytes = type->bytes;
+    tally->view_bytes = type->view_bytes;
     tally->element_shift = type->element_shift;
     tally->counted_node = path_tree_place(tracer->tree, tally->node, tally->type);
     tally->fields = tally->fields_end = lane->fields + lane->field_count;

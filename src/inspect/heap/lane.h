@@ -32,7 +32,7 @@ struct lane_tally {
     struct lane_field *fields, *fields_end;
     struct class_tally counted;
     uint8_t element_shift;
-    uint32_t type;
+    uint32_t type, view_bytes;
     uint64_t slots, filled_slots;
     struct array_batch arrays;
 };
@@ -66,6 +66,10 @@ struct lane {
 /* Each hands over the lane's bad pointers and sees whether it must stop. */
 void lane_lock(struct lane *lane);
 void lane_unlock(struct lane *lane);
+
+static inline frontier_entry lane_entry_at(const struct lane *lane, size_t place) {
+    return frontier_entry_of((uint64_t)lane->chunk->number << CHUNK_SHIFT, 0) | lane->queue[place];
+}
 
 /* Where the tally is, if it is open. */
 static inline struct lane_tally *lane_tally_at(struct lane *lane, uint64_t class_address, uint32_t node) {

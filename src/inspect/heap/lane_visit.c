@@ -4,7 +4,7 @@
 
 #define INLINED static inline __attribute__((always_inline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
-enum { NODE_MASK = (1 << PATH_NODE_BITS) - 1, LENGTH_BYTES = 4, FAR_OBJECTS = 128 };
+enum { LENGTH_BYTES = 4, FAR_OBJECTS = 128 };
 
 /* What changes in a lane for each object, and what is read for each, as a local that can stay in registers. */
 struct cursor {
@@ -147,12 +147,12 @@ static bool visit_ordinary(struct lane *lane, uint64_t address, uint32_t node) {
     if (!object || objects_is_old_copy(object)) return false;
     struct lane_tally *tally = lane_open_tally(lane, objects_class(objects, object), node);
     if (lane->reference_count >= LANE_REFERENCES) lane_hand_over(lane);
-    object = tally->kind == LANE_SPECIAL ? NULL : chunk_cache_view(objects->cache, address, tally->bytes);
+    object = tally->kind == LANE_SPECIAL ? NULL : chunk_cache_view(objects->cache, address, tally->view_bytes);
     if (!object) return false;
     uint32_t length = tally->kind == LANE_INSTANCE ? 0 : objects_u32(object + objects->header_bytes);
     uint64_t unpadded_bytes = tally->bytes + ((uint64_t)length << tally->element_shift);
-    uint64_t bytes = (unpadded_bytes + objects->alignment_mask) & ~objects->alignment_mask;
-    if (bytes > objects->low + objects->extent - address) return false;
+    uint64_t bytes = objects_padded(objects, unpadded_bytes);
+    if (!objects_fits(objects, address, bytes)) return false;
     struct cursor cursor = open_cursor(lane);
     count_object(&cursor, lane->tracer, tally, address, bytes);
     if (tally->kind == LANE_INSTANCE) follow_fields(&cursor, objects, object, tally);
@@ -166,8 +166,8 @@ static bool visit_ordinary(struct lane *lane, uint64_t address, uint32_t node) {
 /* The same, for the usual case: its tally is open, it is short, and all of it is in the `chunk` that has been read. */
 INLINED bool visit_within(struct lane *lane, struct cursor *cursor, const struct objects *objects,
                           const unsigned char *chunk, uint32_t entry) {
-    uint32_t offset = entry >> PATH_NODE_BITS << 3;
-    uint32_t node = entry & NODE_MASK;
+    uint32_t offset = (uint32_t)frontier_address(entry);
+    uint32_t node = frontier_node(entry);
     const unsigned char *object = chunk + offset;
     if (RARELY(offset > CHUNK_BYTES - objects->header_bytes - LENGTH_BYTES || objects_is_old_copy(object)))
         return false;
@@ -176,7 +176,7 @@ INLINED bool visit_within(struct lane *lane, struct cursor *cursor, const struct
     if (RARELY(tally->class_address != class_address || tally->node != node)) return false;
     uint32_t length = tally->kind == LANE_INSTANCE ? 0 : objects_u32(object + objects->header_bytes);
     uint64_t unpadded_bytes = tally->bytes + ((uint64_t)length << tally->element_shift);
-    uint64_t bytes = (unpadded_bytes + objects->alignment_mask) & ~objects->alignment_mask;
+    uint64_t bytes = objects_padded(objects, unpadded_bytes);
     if (RARELY(offset + bytes > CHUNK_BYTES)) return false;
     if (tally->kind == LANE_INSTANCE) {
         follow_fields(cursor, objects, object, tally);
@@ -237,7 +237,7 @@ void lane_visit_chunk(struct lane *lane) {
         size_t first = next;
         const unsigned char *chunk = chunk_cache_whole(cache, lane->chunk->number);
         if (chunk) next = (is_usual ? visit_usual_run : visit_any_run)(lane, chunk, next);
-        if (next < lane->count) visit_any(lane, frontier_entry_of(start, 0) | lane->queue[next++]);
+        if (next < lane->count) visit_any(lane, lane_entry_at(lane, next++));
         lane->work += next - first;
         if (next == lane->count || lane->reference_count >= LANE_REFERENCES) lane_hand_over(lane);
     }

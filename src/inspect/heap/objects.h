@@ -42,6 +42,15 @@ static inline bool objects_may_be_at(const struct objects *objects, uint64_t add
     return address - objects->low < objects->extent && !(address & objects->alignment_mask);
 }
 
+static inline uint64_t objects_padded(const struct objects *objects, uint64_t bytes) {
+    return (bytes + objects->alignment_mask) & ~objects->alignment_mask;
+}
+
+/* Whether an object of that size at that address ends within the heap. */
+static inline bool objects_fits(const struct objects *objects, uint64_t address, uint64_t bytes) {
+    return bytes <= objects->low + objects->extent - address;
+}
+
 static inline uint64_t objects_widen(const struct objects *objects, uint32_t narrow) {
     return narrow ? objects->oop_base + ((uint64_t)narrow << objects->oop_shift) : 0;
 }

@@ -27,18 +27,13 @@ void schedule_free(struct schedule *schedule) {
     free(schedule->parked_arrays.items);
 }
 
-static int64_t after_part(const struct tracer *tracer, int part) {
-    int64_t now_ns = clock_now_ns();
-    return now_ns + (MAX(tracer->deadline_ns, now_ns) - now_ns) / part;
-}
-
 static bool has_links(const struct schedule *schedule) {
     return schedule->survey && !schedule->is_survey_parked;
 }
 
 bool schedule_begin(struct schedule *schedule) {
     const struct tracer *tracer = schedule->tracer;
-    schedule->turn_end_ns = tracer->has_resumed ? INT64_MAX : after_part(tracer, TURN_PART);
+    schedule->turn_end_ns = tracer->has_resumed ? INT64_MAX : tracer_after_part(tracer, TURN_PART);
     return tracer->frontier.head || tracer->arrays.count || tracer->overflow.count || tracer->fronts.count ||
            has_links(schedule);
 }
@@ -81,7 +76,7 @@ static bool should_feed(struct schedule *schedule) {
     if (schedule->is_feeding)
         return !tracer->frontier.head || !tracer->is_hurried || clock_now_ns() < schedule->feeding_end_ns;
     if (tracer->frontier.head && !lacks_growing(schedule)) return false;
-    schedule->feeding_end_ns = after_part(tracer, FEEDING_PART);
+    schedule->feeding_end_ns = tracer_after_part(tracer, FEEDING_PART);
     return true;
 }
 
@@ -98,20 +93,17 @@ static void ask_for_survey(struct schedule *schedule, frontier_entry entry) {
     }
 }
 
-static frontier_entry entry_at(const struct lane *lane, size_t place) {
-    return frontier_entry_of((uint64_t)lane->chunk->number << CHUNK_SHIFT, 0) | lane->queue[place];
-}
-
 static struct errand visit_queue(struct schedule *schedule, struct lane *lane) {
     struct tracer *tracer = schedule->tracer;
     struct errand errand = {.kind = ERRAND_CHUNK};
     for (size_t i = 0; lane->count <= MOST_LONE_ENTRIES && i < lane->count; i++) {
-        if (path_tree_is_link(tracer->tree, frontier_node(entry_at(lane, i)))) errand.lone_link = entry_at(lane, i);
+        if (path_tree_is_link(tracer->tree, frontier_node(lane_entry_at(lane, i))))
+            errand.lone_link = lane_entry_at(lane, i);
     }
     if (errand.lone_link && schedule->slow_links >= schedule->survey_at && !schedule->survey && !tracer->is_coarse)
         ask_for_survey(schedule, errand.lone_link);
     if (!schedule->chain.known_link) return errand;
-    for (size_t i = 0; i < lane->count; i++) ARRAY_PUSH(tracer->overflow, entry_at(lane, i));
+    for (size_t i = 0; i < lane->count; i++) ARRAY_PUSH(tracer->overflow, lane_entry_at(lane, i));
     return (struct errand){0};
 }
 

@@ -216,8 +216,7 @@ static bool may_lead_into_parked(struct scan *scan, const struct candidate *cand
     const struct class_type *type = &classes->types.items[candidate->type];
     if (candidate->rank > RANK_PART) return true;
     return type->shape == CLASS_INSTANCE &&
-           (type->is_node ||
-            (has_chain && !classes_implements(classes, candidate->type, "java.util.Collection java.util.Map")));
+           (type->is_node || (has_chain && !classes_is_collection(classes, candidate->type)));
 }
 
 /* What was parked may include a dead slot's garbage. */

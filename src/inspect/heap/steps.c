@@ -10,8 +10,6 @@ enum { FIRST_LEAST_PART = 1000 };
 /* A crossing is kept if it leads to this part of all bytes, and the path that it comes from is then kept too. */
 enum { LEAST_CROSSED_PART = 500 };
 
-#define COLLECTIONS "java.util.Collection java.util.Map scala.collection.Iterable"
-
 struct total {
     uint64_t bytes;
     uint32_t objects, loader_classes, owners;
@@ -75,7 +73,7 @@ static struct heap_step step_of(struct tracer *tracer, const struct path_node *n
     struct heap_step step = {.kind = edge->kind,
                              .type = classes_name(tracer->classes, node->type),
                              .is_closeable = classes_implements(tracer->classes, node->type, "java.lang.AutoCloseable"),
-                             .is_collection = classes_implements(tracer->classes, node->type, COLLECTIONS),
+                             .is_collection = classes_is_collection(tracer->classes, node->type),
                              .objects = node->objects,
                              .total_objects = total->objects,
                              .bytes = (int64_t)MIN(total->bytes, (uint64_t)PROFILE_MOST_VALUE)};

@@ -23,9 +23,8 @@ enum {
 /* Reading in order of distance costs a system call for most objects, so it gets only a part of the time that is left.
  */
 static void start(struct tracer *tracer, int time_part) {
-    int64_t now_ns = clock_now_ns();
-    tracer->started_ns = now_ns;
-    tracer->turns_end_ns = now_ns + (MAX(tracer->deadline_ns, now_ns) - now_ns) / time_part;
+    tracer->started_ns = clock_now_ns();
+    tracer->turns_end_ns = tracer_after_part(tracer, time_part);
     frontier_init(&tracer->frontier, tracer->objects, tracer->is_coarse);
     tracer->turns_left = tracer->is_coarse ? COARSE_TURNS : TURNS;
 }

@@ -13,6 +13,11 @@ void tracer_check_limits(struct tracer *tracer) {
     tracer->is_hurried = spent > LEAST_TELLING_PART && (double)tracer->seen_bytes < spent * (double)tracer->used_bytes;
 }
 
+int64_t tracer_after_part(const struct tracer *tracer, int part) {
+    int64_t now_ns = clock_now_ns();
+    return now_ns + (MAX(tracer->deadline_ns, now_ns) - now_ns) / part;
+}
+
 bool tracer_has_reached(struct tracer *tracer, uint64_t address) {
     struct frontier_chunk *chunk =
         objects_may_be_at(tracer->objects, address) ? frontier_chunk_at(&tracer->frontier, address) : NULL;

@@ -12,6 +12,8 @@ enum {
 
 /* Sets `is_late` and `is_hurried`. */
 void tracer_check_limits(struct tracer *tracer);
+/* When that part of the time which is left will have passed: 3 for a third. */
+int64_t tracer_after_part(const struct tracer *tracer, int part);
 
 static inline bool tracer_must_stop(const struct tracer *tracer) {
     return tracer->is_late || tracer->bad_pointers > tracer->most_bad_pointers;

@@ -81,8 +81,8 @@ void visit_object(struct tracer *tracer, frontier_entry entry) {
     object = number ? chunk_cache_view(objects->cache, address, type->view_bytes) : NULL;
     uint32_t length = object && type->shape != CLASS_INSTANCE ? objects_u32(object + objects->header_bytes) : 0;
     uint64_t unpadded_bytes = type->bytes + ((uint64_t)length << type->element_shift);
-    uint64_t bytes = (unpadded_bytes + objects->alignment_mask) & ~objects->alignment_mask;
-    if (!object || bytes > objects->low + objects->extent - address) {
+    uint64_t bytes = objects_padded(objects, unpadded_bytes);
+    if (!object || !objects_fits(objects, address, bytes)) {
         tracer->bad_pointers++;
         return;
     }
