@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import costs, loads, spark, tools
-from harness.jvm import Jvm, companions_of, marked_processes
+from harness import clusters, costs, loads, spark, tools
+from harness.jvm import Jvm, companions_of, marked_processes, wait_for
 
 # The program, with {} for its seconds; the heap; and the JDK, if not the default.
 WORKLOADS = {
@@ -29,8 +29,6 @@ WORKLOADS = {
     "spark-long": None,
 }
 LONG_SPARK = {"heap_mb": 4096, "rows": 20_000_000}
-# Not a JVM flag: it stands for the jar and spark.plugins. The JVM then names its compiled Java methods for perf.
-PLUGIN = "plugin"
 PLUGIN_FRAMES = rf"{tools.AGENT.name}|io\.thrashcam\."
 # Two-sided 95% points of Student's t, by degrees of freedom.
 T_POINTS = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 20: 2.09}
@@ -104,16 +102,37 @@ def run_spark(scratch, name, flags, prefix):
         if name == "spark-long"
         else {}
     )
-    if flags == [PLUGIN]:
-        flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer"]
-        job["settings"] |= {
-            "spark.jars": tools.JAR,
-            "spark.driver.extraClassPath": tools.JAR,
-            "spark.plugins": "io.thrashcam.SparkPlugin",
-        }
     status, log = spark.run_job(scratch, "Healthy", " ".join(flags), watch, prefix, **job)
     assert status == 0, log
     return 1 / float(re.search(r"Job 0 finished.* took ([\d.]+) s", log)[1]), max(sizes, default=0)
+
+
+def run_plugin():
+    """The longer job on a standalone cluster, where the executor is not a child that the driver's companion must watch.
+    Returns what both JVMs' agents take, and the sampler's share."""
+    # So that perf can name compiled Java methods.
+    flags = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"
+    settings = {
+        "spark.executor.memory": f"{LONG_SPARK['heap_mb']}m",
+        "spark.cores.max": 1,
+        "spark.rows": LONG_SPARK["rows"],
+        "spark.jars": tools.JAR,
+        "spark.driver.extraClassPath": tools.JAR,
+        "spark.plugins": "io.thrashcam.SparkPlugin",
+    }
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        contextlib.closing(clusters.Cluster(Path(directory), {})) as cluster,
+    ):
+        url = clusters.start_spark_daemons(cluster, LONG_SPARK["heap_mb"])
+        cluster.start("driver", spark.submission(cluster.scratch, "Healthy", url, flags, settings))
+        _, worker, driver = cluster.processes
+        perf = cluster.start("perf", [*costs.perf_prefix(cluster.scratch)[:-1], "-p", f"{worker.pid},{driver.pid}"])
+        assert driver.wait(900) == 0, (cluster.scratch / "driver.log").read_text()
+        wait_for(lambda: not companions_of(cluster.mark), "the executor to end")
+        perf.terminate()
+        perf.wait()
+        return costs.perf_percents(cluster.scratch, PLUGIN_FRAMES)[:2]
 
 
 def run_program(scratch, name, flags, seconds, prefix):
@@ -161,7 +180,8 @@ def measure_cpu(flags, options):
         require(run["callback_us"] < 2, f"callbacks of {title}")
         require(run["megabytes"] < (8 if settings else 4), f"memory of {title}")
     if "spark-long" in names:
-        run, ours, sampler = run_under_perf("spark-long", [PLUGIN], PLUGIN_FRAMES)
+        ours, with_sampler = run_plugin()
+        sampler = max(with_sampler - share_with_no_agent("spark-long"), 0)
         title = "spark-long, through the plugin"
         print_row(title, *percents(ours + sampler, ours, sampler), "", "", "")
         require(ours + sampler <= TARGETS[title], f"CPU of {title}")

@@ -37,8 +37,8 @@ class Cluster:
             process.wait()
 
 
-def start_spark_daemons(cluster):
-    """A master, and a worker with room for three executors. Returns the master's URL."""
+def start_spark_daemons(cluster, worker_mb=1536):
+    """A master, and a worker with three cores. Returns the master's URL."""
     home, variables = spark.make_home(cluster.scratch)
     cluster.variables |= {**variables, "SPARK_DAEMON_MEMORY": "256m", "PARTITIONS": 3}
     port = str(free_port())
@@ -52,7 +52,7 @@ def start_spark_daemons(cluster):
         "--cores",
         "3",
         "--memory",
-        "1536m",
+        f"{worker_mb}m",
         "--work-dir",
         cluster.scratch / "work",
         url,
