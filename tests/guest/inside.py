@@ -21,6 +21,7 @@ ROOT = Path("/sys/fs/cgroup")
 VERSION_1 = Path("/tmp/cgroup-1")
 SPOOL = Path("/tmp/spool")
 GAP_S = 0.2
+DELIVERY_S = 15
 
 
 def shell(command):
@@ -60,10 +61,10 @@ def processes_of(group):
 def watch(process, group, run, log):
     """Until the run has ended, has logged its `until`, or has had its time. Returns its status, or None."""
     deadline = time.monotonic() + run["seconds"]
-    change = run["change"]
+    change, until = run["change"], run["until"]
     while process.poll() is None and time.monotonic() < deadline:
-        if run["until"] and run["until"] in log.read_text(errors="replace"):
-            deadline = min(deadline, time.monotonic() + 15)
+        if until and until in log.read_text(errors="replace"):
+            deadline, until = time.monotonic() + DELIVERY_S, ""
         if change and read_number(group / "memory.current") >= change["at_bytes"]:
             write_files(group, change["files"])
             change = None
