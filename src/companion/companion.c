@@ -30,6 +30,7 @@
 #define PRESSURE_TICK_NS (500 * NS_PER_MS)
 #define DUMP_TICK_NS (100 * NS_PER_MS)
 #define WALK_TICK_NS (5 * NS_PER_MS)
+#define STATUS_WAIT_NS (5 * NS_PER_S)
 #define DISMISSAL_NS NS_PER_S
 #define LAST_SEND_NS NS_PER_S /* while the JVM waits in its exit */
 #define FOOTPRINT_GAP_NS (10 * NS_PER_S)
@@ -214,6 +215,16 @@ static int64_t time_to_exit_ns(const struct tape *tape) {
     return (tape->hold.state == TAPE_HOLD_HELD ? tape->hold.deadline_ns : tape->hold.exit_due_ns) - clock_now_ns();
 }
 
+/* When `main` returns or throws, only the launcher knows which, and it exits a moment after the JVM's end. A program
+ * that embeds the JVM may live on. */
+static void await_status(struct companion *companion) {
+    const struct tape_state *told = &companion->state.tape->state;
+    int64_t deadline_ns = clock_now_ns() + STATUS_WAIT_NS;
+    while (!told->c_exit_status && !(told->ending & (TAPE_ENDING_STATUS | TAPE_ENDING_C_EXIT)) &&
+           clock_now_ns() < deadline_ns && process_wait(companion->watched, PROCESS_WATCHED, WALK_TICK_NS))
+        continue;
+}
+
 /* False if the JVM lives on, and has dismissed this process. */
 static bool serve_until_the_end(struct companion *companion) {
     const struct tape *tape = companion->state.tape;
@@ -265,6 +276,7 @@ bool companion_run(struct error *error) {
         leave_early(state);
         return true;
     }
+    await_status(&companion);
     process_let_go_of_stderr_soon();
     report_end(state);
     heap_dump_attend(state, false);

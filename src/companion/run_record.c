@@ -18,7 +18,6 @@
 #define LAUNCHED_WAIT_NS (700 * NS_PER_MS) /* while `thrashcam run` waits for this process */
 #define LONE_WAIT_NS (10 * NS_PER_S)
 #define RELAY_WAIT_NS (2 * NS_PER_S)
-#define STATUS_WAIT_NS (5 * NS_PER_S)
 #define NAP_NS (2 * NS_PER_MS)
 #define LARGEST_SAVING_SHARE 0.9 /* a smaller one is not worth a change */
 enum { RECORD_FORMAT = 1, MOST_SITES = 5, RECORD_NUMBER = INT32_MAX, SENDING_BYTES = 8 << 20 };
@@ -156,23 +155,10 @@ static void *send_record(void *unused) {
     return NULL;
 }
 
-/* When `main` returns or throws, only the launcher knows which, and it exits a moment after the JVM's end. */
-static void await_status(struct companion_state *state) {
-    struct evidence_ending *ending = &state->jvm.ending;
-    const struct tape_state *told = &state->tape->state;
-    if (ending->has_status || !(ending->is_orderly || ending->ran_exit_handlers)) return;
-    int64_t deadline_ns = state->jvm.ended_ns + STATUS_WAIT_NS;
-    while (!told->c_exit_status && !(told->ending & TAPE_ENDING_C_EXIT) && clock_now_ns() < deadline_ns)
-        clock_sleep(NAP_NS);
-    ending->has_status = told->c_exit_status > 0;
-    ending->exit_status = (uint8_t)MAX(told->c_exit_status - 1, 0);
-}
-
 void run_record_write(struct companion_state *state) {
     const struct config *config = &state->jvm.config;
     bool is_brief = state->jvm.ending.at_ms < config->runs.min_uptime_ns / NS_PER_MS && !state->cause;
     if (!config->runs.enabled || !state->jvm.ending.has_ended || is_brief || !incident_builder_has_room()) return;
-    await_status(state);
     run_record_follow(state);
     jvm_state_follow_identity(&state->jvm);
     struct incident_builder *builder = incident_builder_new(&state->jvm, 0, NULL, NULL);

@@ -42,6 +42,20 @@ def test_a_success_takes_our_message_back_and_the_programs_stays(java, tmp_path,
     assert jvm.finish() == 0 and message.read_text() == own
 
 
+@pytest.mark.parametrize(("end", "status"), [("return", 0), ("throw", 1)])
+@pytest.mark.parametrize(("duration", "seen"), [("1h", "First report"), ("100ms", "Full report")])
+def test_the_end_of_main_decides_whether_our_message_stays(java, tmp_path, end, status, duration, seen):
+    message = tmp_path / "message"
+    message.touch()
+    env = {**POD, "THRASHCAM_PROFILE_DURATION": duration}
+    jvm = java(f"LateStart direct {end}", heap="32m", agent=None, flags=["-XX:MaxDirectMemorySize=8m"], env=env)
+    jvm.wait_for_line(seen)
+    assert jvm.finish() == status
+    statuses = [incident["ending"]["exit_status"] for incident in jvm.incidents() if incident["ending"]]
+    assert statuses == ([status] if status or duration == "1h" else [])
+    assert message.read_text().startswith("thrashcam: oom") == bool(status)
+
+
 def test_on_yarn_the_verdict_is_the_end_of_stderr_when_the_jvm_has_gone(java):
     jvm = java("Shapes queue", heap="32m", env=YARN, settings=shapes.UNHURRIED)
     assert jvm.wait() == 1

@@ -5,7 +5,10 @@ import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Uses the JDK's native methods, then starts the agent as a framework's plugin would, and then goes wrong with them. */
+/**
+ * Uses the JDK's native methods, then starts the agent as a framework's plugin would, and then goes wrong with them. At
+ * the end of its input it exits with 0, unless a second argument tells `main` to `return` or `throw`.
+ */
 public class LateStart {
     static final List<ByteBuffer> KEPT = new ArrayList<>();
     static FileChannel channel;
@@ -26,7 +29,8 @@ public class LateStart {
             while (true) fault(args[0]);
         } catch (OutOfMemoryError | java.io.IOException expected) {
             System.in.read();
-            System.exit(0);
+            if (args.length == 1) System.exit(0);
+            if (args[1].equals("throw")) throw new IllegalStateException("giving up");
         }
     }
 }

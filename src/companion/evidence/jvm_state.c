@@ -98,6 +98,11 @@ void jvm_state_note_end(struct jvm_state *jvm, const int *wait_status) {
         .signal = bits & TAPE_ENDING_ABORT ? SIGABRT : 0,
         .oom_kills = jvm->oom_kills - jvm->oom_kills_outlived,
     };
+    int32_t c_exit_status = jvm->tape->state.c_exit_status;
+    if (c_exit_status && !ending.has_status) {
+        ending.has_status = true;
+        ending.exit_status = (uint8_t)(c_exit_status - 1);
+    }
     if (wait_status) {
         ending.has_status = WIFEXITED(*wait_status);
         ending.exit_status = WEXITSTATUS(*wait_status);
