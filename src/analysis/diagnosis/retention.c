@@ -146,6 +146,8 @@ static void find_others(struct retention *out, const struct holdings_source *sou
     bool has_risen = trend_has_risen(&out->blamed->trend);
     for (const struct holding *row = out->rows.items; row < ARRAY_END(out->rows) && !out->rival; row++) {
         if (is_blamed(out, source, row) || !has_share(&out->rows, row->bytes, LEAST_LEAK_SHARE)) continue;
+        if (!out->fellow && row->holder && growth_judge(&row->trend, row->root) == GROWTH_ACCUMULATING)
+            out->fellow = row;
         bool is_larger = row->bytes > out->blamed->bytes;
         bool is_cleared = row->trend.shape == TREND_LEVEL || row->root.life == LIFE_CALL;
         if (has_risen ? is_larger && row->trend.shape == TREND_UNKNOWN : !is_cleared) {

@@ -181,8 +181,15 @@ static void say_owners(const struct words *w) {
 }
 
 static void say_neighbour(const struct words *w) {
-    const struct holding *beside = w->diagnosis->retention.beside;
-    if (!beside || w->diagnosis->illness != ILLNESS_RETENTION) return;
+    const struct retention *retention = &w->diagnosis->retention;
+    if (w->diagnosis->illness != ILLNESS_RETENTION) return;
+    if (retention->fellow && retention->fellow != retention->rival) {
+        buffer_add_byte(w->out, ' ');
+        words_holding(w, retention->fellow);
+        buffer_printf(w->out, " has %s, and is growing too.", text_bytes(retention->fellow->bytes).text);
+    }
+    const struct holding *beside = retention->beside;
+    if (!beside || beside == retention->fellow) return;
     buffer_add_text(w->out, " Beside it, ");
     words_holding(w, beside);
     buffer_printf(w->out, " has %s%s.", text_bytes(beside->bytes).text,
