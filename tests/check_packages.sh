@@ -53,7 +53,7 @@ upgrade() {
         await() { for _ in \$(seq 600); do if eval \"\$1\"; then return; fi; sleep 0.1; done; exit 1; }
         companion() {
             for process in /proc/[0-9]*; do
-                if [ \"\$(readlink \$process/root)\" = / ] && grep -qsz '^companion\$' \$process/cmdline &&
+                if [ \$process/root -ef / ] && grep -qsz '^companion\$' \$process/cmdline &&
                     [ \$(ls \$process/task | wc -l) -gt 1 ]; then basename \$process; fi
             done
         }
