@@ -77,3 +77,7 @@ void words_work_in_flight(const struct words *w) {
                       text_bytes(MAX(blamed->bytes, diagnosis->tasks.bytes) / diagnosis->root.tasks).text);
     buffer_add_text(w->out, ", and each frees its part when it ends");
 }
+
+double words_percent_full(const struct words *w) {
+    return 100 * (double)w->diagnosis->live.used_bytes / (double)MAX(w->evidence->jvm.max_heap_bytes, 1);
+}

@@ -1,5 +1,6 @@
 #include "analysis/words/words.h"
 
+#include "analysis/words/healthy_words.h"
 #include "analysis/words/holder_words.h"
 #include "analysis/words/off_heap_words.h"
 #include "analysis/words/origin_words.h"
@@ -19,10 +20,6 @@ static double percent(int64_t part, int64_t whole) {
     return 100 * (double)part / (double)MAX(whole, 1);
 }
 
-static double percent_full(const struct words *w) {
-    return percent(w->diagnosis->live.used_bytes, w->evidence->jvm.max_heap_bytes);
-}
-
 /* Says nothing without a site. */
 static void say_at(const struct words *w, const char *before, const struct site *site) {
     if (!site || !site->frame) return;
@@ -39,7 +36,7 @@ static const struct site *failing_site(const struct words *w) {
 }
 
 static void say_spread(const struct words *w) {
-    buffer_printf(w->out, "The heap is %.0f%% full, but no one line or caller dominates", percent_full(w));
+    buffer_printf(w->out, "The heap is %.0f%% full, but no one line or caller dominates", words_percent_full(w));
     say_at(w, ": the largest, ", heap_site(w, 0));
     buffer_printf(w->out, ", holds %.0f%%", percent(heap_site(w, 0)->value, w->diagnosis->live.bytes));
 }
@@ -47,7 +44,7 @@ static void say_spread(const struct words *w) {
 static void say_no_line(const struct words *w) {
     const sample_array *classes = &w->evidence->classes;
     const char *why = evidence_missing_history(w->evidence);
-    buffer_printf(w->out, "The heap is %.0f%% full", percent_full(w));
+    buffer_printf(w->out, "The heap is %.0f%% full", words_percent_full(w));
     /* A count that was cut short may have missed what fills the heap. */
     bool is_counted = samples_total(classes).value >= w->diagnosis->live.used_bytes / 2;
     for (size_t i = 0; is_counted && i < MIN(classes->count, (size_t)NAMED_CLASSES); i++) {
@@ -120,14 +117,14 @@ static void say_loading(const struct words *w) {
     buffer_printf(w->out,
                   ". Copying that keeps the collector busy, but the heap is only %.0f%% full: this fits a load that "
                   "has an end, and also a fast leak",
-                  percent_full(w));
+                  words_percent_full(w));
 }
 
 static void say_loaded(const struct words *w) {
     buffer_printf(w->out, "The collector was busy only while %s was loaded",
                   text_bytes(w->diagnosis->retention.blamed->bytes).text);
     say_at(w, " in ", heap_site(w, w->diagnosis->retention.culprit));
-    buffer_printf(w->out, ". That load has ended, and has left the heap %.0f%% full", percent_full(w));
+    buffer_printf(w->out, ". That load has ended, and has left the heap %.0f%% full", words_percent_full(w));
 }
 
 static void say_churn(const struct words *w) {
@@ -143,7 +140,7 @@ static void say_explicit_gc(const struct words *w) {
     buffer_add_text(w->out, "Calls of System.gc()");
     say_at(w, " from ", diagnosis_culprit(w->diagnosis));
     buffer_printf(w->out, " cause %.0f%% of the collector's work, with the heap %.0f%% full",
-                  100 * w->diagnosis->explicit_share, percent_full(w));
+                  100 * w->diagnosis->explicit_share, words_percent_full(w));
 }
 
 static void say_metaspace(const struct words *w) {
@@ -292,83 +289,6 @@ static void say_region_waste(const struct words *w) {
     say_waste(w);
 }
 
-static void say_ending(const struct words *w) {
-    const struct evidence_ending *ending = &w->evidence->ending;
-    if (!ending->has_ended) {
-        buffer_add_text(w->out, w->evidence->incident.is_checkpoint ? "The JVM was last seen" : "The JVM is running");
-    } else if (ending->has_status) {
-        buffer_printf(w->out, "The JVM %s with status %" PRId64, ending->is_halt ? "was halted" : "exited",
-                      ending->exit_status);
-    } else if (ending->began_shutdown && !ending->is_orderly) {
-        buffer_add_text(w->out, "The JVM was killed while it was shutting down,");
-    } else if (ending->signal) {
-        buffer_printf(w->out, "The JVM was killed by signal %" PRId64, ending->signal);
-    } else {
-        buffer_add_text(w->out, "The JVM vanished");
-    }
-}
-
-static void say_live_set(const struct words *w) {
-    const struct live_set *live = &w->diagnosis->live;
-    if (!live->used_bytes) return;
-    if (live->is_exact) {
-        buffer_printf(w->out, " (%.0f%% full after GC)", percent_full(w));
-    } else if (w->evidence->jvm.is_concurrent) {
-        buffer_printf(w->out, " (at most %s live)", text_bytes(live->used_bytes).text);
-    } else if (live->has_history && live->reading->tested_at_ms) {
-        buffer_printf(w->out, " (%s live when last tested, and at most %s)",
-                      text_bytes(MIN(live->tested_bytes, live->used_bytes)).text, text_bytes(live->used_bytes).text);
-    } else {
-        buffer_printf(w->out, " (the live set is unknown, and at most %s)", text_bytes(live->used_bytes).text);
-    }
-}
-
-static void say_process(const struct words *w) {
-    const struct evidence_process *process = &w->evidence->process;
-    const struct memory_account *account = &w->evidence->memory;
-    if (account->limit_bytes && account->limit_source != LIMIT_CGROUP) {
-        buffer_printf(w->out, "; the worker used %s of its %s limit",
-                      text_bytes(w->diagnosis->off_heap.total_bytes).text, text_bytes(account->limit_bytes).text);
-    } else {
-        if (process->rss_bytes) buffer_printf(w->out, "; its last RSS was %s", text_bytes(process->rss_bytes).text);
-        buffer_printf(w->out, process->cgroup_limit_bytes ? " under a cgroup limit of %s" : " with no cgroup limit",
-                      text_bytes(process->cgroup_limit_bytes).text);
-    }
-    if (!w->evidence->ending.has_ended) return;
-    buffer_add_text(w->out, w->diagnosis->outcome.was_oom_killed ? ", and the kernel's OOM killer acted in its cgroup"
-                                                                 : ", and there is no sign of the kernel's OOM killer");
-}
-
-static void say_healthy(const struct words *w) {
-    say_ending(w);
-    buffer_add_text(w->out, w->diagnosis->illness == ILLNESS_END_UNSEEN ? " with a collector that kept up"
-                                                                        : " with a healthy heap");
-    say_live_set(w);
-    say_process(w);
-    off_heap_words_aside(w);
-}
-
-static void say_filling(const struct words *w) {
-    const struct retention *retention = &w->diagnosis->retention;
-    say_ending(w);
-    buffer_printf(w->out, " with its heap %.0f%% full and a collector that kept up", percent_full(w));
-    if (w->evidence->incident.heap_left_ms && !w->evidence->incident.is_withdrawal) {
-        buffer_add_text(w->out, "; at this pace it runs out in about ");
-        words_span(w->out, w->evidence->incident.heap_left_ms);
-    } else {
-        say_process(w);
-    }
-    if (retention->culprit == NO_SITE) {
-        const char *why = evidence_missing_history(w->evidence);
-        buffer_printf(w->out, ". No line can be named, because %s", why ? why : "none made most of it");
-        return;
-    }
-    say_at(w, ". Objects made in ", heap_site(w, retention->culprit));
-    buffer_printf(
-        w->out, " hold %s and were still growing: that fits a leak, and also a cache or a load that has an end",
-        text_bytes(retention->blamed->holder ? retention->blamed->holder->bytes : retention->blamed->bytes).text);
-}
-
 static void say_other_resource(const struct words *w) {
     buffer_add_text(w->out, "The JVM ran out of a resource other than heap, metaspace or threads");
     if (w->evidence->error.message) buffer_printf(w->out, ": %s", text_of(w, w->evidence->error.message));
@@ -451,9 +371,9 @@ void words_summary(const struct words *w) {
         [ILLNESS_CHURN] = say_churn,
         [ILLNESS_NO_FIGURES] = say_no_figures,
         [ILLNESS_UNTESTED] = say_untested,
-        [ILLNESS_FILLING] = say_filling,
-        [ILLNESS_END_UNSEEN] = say_healthy,
-        [ILLNESS_HEAP_HEALTHY] = say_healthy,
+        [ILLNESS_FILLING] = healthy_words_filling,
+        [ILLNESS_END_UNSEEN] = healthy_words_summary,
+        [ILLNESS_HEAP_HEALTHY] = healthy_words_summary,
     };
     const struct diagnosis *diagnosis = w->diagnosis;
     bool has_holder = diagnosis->holder && !diagnosis->counts_owners;

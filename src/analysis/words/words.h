@@ -36,6 +36,8 @@ void words_site(const struct words *words, const struct site *site);
 void words_holding(const struct words *words, const struct holding *row);
 /* A clause on how many tasks hold what is blamed, and how much each has. */
 void words_work_in_flight(const struct words *words);
+/* How much of the largest heap was in use after the last collection. */
+double words_percent_full(const struct words *words);
 /* "1,093,120". */
 void words_count(struct buffer *out, int64_t count);
 /* Compiled code keeps its line only at calls and loops, so a crash inside it has the nearest one. */
