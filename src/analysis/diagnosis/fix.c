@@ -280,8 +280,9 @@ bool fix_is_overridden(const struct evidence *evidence, const char *key) {
 static void choose_settings(const struct fixer *fixer) {
     struct fix *fix = fixer->draft.fix;
     bool has_settings = take_pattern_settings(fixer);
+    const struct retention *retention = &fixer->diagnosis->retention;
     bool is_bounded =
-        has_settings && fixer->diagnosis->pattern->settings_bound_it && !fixer->diagnosis->retention.fellow;
+        has_settings && fixer->diagnosis->pattern->settings_bound_it && !retention->fellow && !retention->rival;
     /* What the work would have needed after this point was never seen. */
     fix->is_guess = has_settings && !is_bounded;
     if (!has_settings || !settings_suffice(fixer)) add_memory(fixer);

@@ -146,8 +146,6 @@ static void find_others(struct retention *out, const struct holdings_source *sou
     bool has_risen = trend_has_risen(&out->blamed->trend);
     for (const struct holding *row = out->rows.items; row < ARRAY_END(out->rows) && !out->rival; row++) {
         if (is_blamed(out, source, row) || !has_share(&out->rows, row->bytes, LEAST_LEAK_SHARE)) continue;
-        if (!out->fellow && row->holder && growth_judge(&row->trend, row->root) == GROWTH_ACCUMULATING)
-            out->fellow = row;
         bool is_larger = row->bytes > out->blamed->bytes;
         bool is_cleared = row->trend.shape == TREND_LEVEL || row->root.life == LIFE_CALL;
         if (has_risen ? is_larger && row->trend.shape == TREND_UNKNOWN : !is_cleared) {
@@ -157,6 +155,18 @@ static void find_others(struct retention *out, const struct holdings_source *sou
             out->beside = row;
         }
     }
+}
+
+/* Without a walk, another line may only make another part of the same entries. */
+static const struct holding *find_fellow(const struct retention *retention, const struct holdings_source *source) {
+    const holding_array *rows = &retention->rows;
+    for (const struct holding *row = rows->items; row < ARRAY_END(*rows); row++) {
+        if (is_blamed(retention, source, row) || !has_share(rows, row->bytes, LEAST_LEAK_SHARE)) continue;
+        bool is_apart = row->holder || retention->blamed->holder;
+        if (is_apart && row->root.life != LIFE_CALL && row->trend.shape == TREND_RISING && !row->trend.turns_over)
+            return row;
+    }
+    return NULL;
 }
 
 struct retention retention_find(const struct holdings_source *source, bool may_join) {
@@ -174,6 +184,8 @@ struct retention retention_find(const struct holdings_source *source, bool may_j
     if (culprit) out.culprit = (int)(culprit - out.by_site.items);
     if (culprit && out.caller) out.lines = blame_samples(source->config, source->evidence->profile, &culprit->samples);
     if (!out.blamed) out.blamed = culprit;
-    if (out.blamed) find_others(&out, source);
+    if (!out.blamed) return out;
+    find_others(&out, source);
+    out.fellow = find_fellow(&out, source);
     return out;
 }

@@ -15,7 +15,7 @@ struct retention {
     const struct holding
         *beside; /* a larger one that is not growing as it does; or beside a level one, the next largest */
     const struct holding *rival;  /* that may be the cause just as well */
-    const struct holding *fellow; /* another holder that accumulates, and would go on if the blamed one were cured */
+    const struct holding *fellow; /* another that grows, and might go on if the blamed one were cured */
     int culprit;                  /* an index into `sites`, or NO_SITE */
     bool is_sampled;              /* there are samples enough to speak of lines */
 };
