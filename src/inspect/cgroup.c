@@ -116,10 +116,21 @@ struct cgroup_memory cgroup_read(void) {
 }
 
 struct cgroup_stalls cgroup_read_stalls(const char *directory) {
-    struct file_text events;
-    bool has_events = read_file(directory, "memory.events", &events);
-    return (struct cgroup_stalls){read_number(directory, "memory.pressure", " total="),
-                                  has_events ? counter_in(&events, "high") + counter_in(&events, "max") : -1};
+    struct cgroup_stalls stalls = {.stalled_us = read_number(directory, "memory.pressure", " total="), .hits = -1};
+    struct file_text read;
+    if (read_file(directory, "memory.events", &read))
+        stalls.hits = counter_in(&read, "high") + counter_in(&read, "max");
+    if (read_file(directory, "cpu.stat", &read)) {
+        stalls.cpu_us = counter_in(&read, "usage_usec");
+        stalls.kernel_us = counter_in(&read, "system_usec");
+    }
+    if (read_file(directory, "memory.stat", &read)) {
+        stalls.pages_taken = counter_in(&read, "pgsteal");
+        /* Linux 5.9 renamed the counter. */
+        stalls.pages_taken_back =
+            counter_in(&read, "workingset_refault_file") + counter_in(&read, "workingset_refault");
+    }
+    return stalls;
 }
 
 char *cgroup_new_oom_kills_path(void) {

@@ -24,10 +24,12 @@ struct cgroup_usage {
 
 bool cgroup_read_usage(const char *directory, struct cgroup_usage *out);
 
-/* Totals so far; -1 where this kernel keeps none. */
+/* Totals so far. Where this kernel keeps none, the first two are -1 and the others 0. */
 struct cgroup_stalls {
-    int64_t stalled_us; /* in which some thread waited for memory to be reclaimed */
-    int64_t hits;       /* of memory.high or memory.max */
+    int64_t stalled_us;                    /* in which some thread waited for memory to be reclaimed */
+    int64_t hits;                          /* of memory.high or memory.max */
+    int64_t cpu_us, kernel_us;             /* of all threads, and the part of it in the kernel */
+    int64_t pages_taken, pages_taken_back; /* by reclaim, and read again from their files after that */
 };
 
 struct cgroup_stalls cgroup_read_stalls(const char *directory);

@@ -120,6 +120,21 @@ TEST(a_worker_that_stays_near_its_limit_is_never_warned_of_afresh) {
     assert_int_equal(warnings, 1);
 }
 
+/* It stalls for one minute in two, all day. */
+TEST(a_stall_that_comes_back_is_told_of_again_but_ever_more_seldom) {
+    struct warning_record record = {0};
+    struct warning_facts facts = {.cooldown_ms = 600000, .room_share = 0.01};
+    int warnings = 0;
+    for (; facts.now_ms < 86400000; facts.now_ms += 1000) {
+        facts.is_stalled = facts.now_ms / 60000 % 2 == 0;
+        enum warning_step step = warning_policy_decide(&record, &facts);
+        if (step) warning_policy_note(&record, &facts, step);
+        warnings += step == WARNING_RAISE;
+        if (facts.now_ms < 300000 && facts.now_ms % 60000 == 0) assert_int_equal(record.is_open, facts.is_stalled);
+    }
+    assert_in_range(warnings, 3, 16);
+}
+
 struct scene {
     struct profile profile;
     struct evidence evidence;
@@ -380,6 +395,7 @@ int main(void) {
         cmocka_unit_test(a_heap_is_not_forecast_past_its_maximum),
         cmocka_unit_test(warnings_are_few_and_each_is_withdrawn_whatever_the_memory_does),
         cmocka_unit_test(a_worker_that_stays_near_its_limit_is_never_warned_of_afresh),
+        cmocka_unit_test(a_stall_that_comes_back_is_told_of_again_but_ever_more_seldom),
         cmocka_unit_test(a_worker_that_has_stalled_at_its_limit_has_not_levelled_off),
         cmocka_unit_test(a_leak_that_is_small_beside_the_heap_a_table_and_a_pool_is_still_blamed),
         cmocka_unit_test(the_collectors_own_tables_are_put_down_to_the_heap),

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "companion/evidence/identity.h"
+#include "companion/memory/stall_watch.h"
 #include "inspect/cgroup.h"
 
 static struct config config;
@@ -54,6 +55,30 @@ TEST(a_limit_can_be_on_a_hidden_parent_or_only_throttle) {
     struct cgroup_stalls stalls = cgroup_read_stalls(memory.directory);
     assert_int_equal(stalls.stalled_us, 4200000);
     assert_int_equal(stalls.hits, 35);
+    assert_int_equal(stalls.cpu_us, 9000000);
+    assert_int_equal(stalls.kernel_us, 8000000);
+    assert_int_equal(stalls.pages_taken, 1000);
+    assert_int_equal(stalls.pages_taken_back, 900);
+}
+
+TEST(reading_pages_back_is_lost_time_but_other_work_in_the_kernel_is_not) {
+    static const struct {
+        const char *name;
+        struct cgroup_stalls second;
+        long percent;
+    } CASES[] = {
+        {"pages that go round in a circle", {450000, 1, 920000, 880000, 36000, 36000}, 88},
+        {"a new file that is read once", {200000, 1, 1000000, 900000, 36000, 0}, 20},
+        {"files that are sent again from a cache too small for them", {50000, 1, 1000000, 900000, 9000, 9000}, 10},
+        {"eight cores that mostly compute", {300000, 1, 8000000, 1600000, 9000, 9000}, 30},
+        {"waiting for a disk", {700000, 1, 100000, 50000, 9000, 9000}, 70},
+        {"a kernel with pressure figures alone", {600000, 1, 0, 0, 0, 0}, 60},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct stall_reading first = {.at_ms = 5000};
+        long percent = lround(100 * stall_watch_lost_share(&first, &(struct stall_reading){6000, CASES[i].second}));
+        if (percent != CASES[i].percent) fail_msg("%s: %ld%%", CASES[i].name, percent);
+    }
 }
 
 int main(void) {
@@ -61,6 +86,7 @@ int main(void) {
         cmocka_unit_test(workers_are_named_by_their_framework),
         cmocka_unit_test(cgroups_of_both_versions),
         cmocka_unit_test(a_limit_can_be_on_a_hidden_parent_or_only_throttle),
+        cmocka_unit_test(reading_pages_back_is_lost_time_but_other_work_in_the_kernel_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,11 @@ enum warning_step warning_policy_decide(struct warning_record *record, const str
     if (record->room_share > 0 && !record->is_open && !is_near && quiet_ms >= facts->cooldown_ms << record->rounds)
         *record = (struct warning_record){.rounds = MIN(record->rounds + 1, MOST_ROUNDS)};
 
-    if (facts->is_stalled) return record->has_told_of_stall ? WARNING_WAIT : WARNING_RAISE;
+    /* A stall that comes back is news again, but after twice as long each time. */
+    if (facts->is_stalled) {
+        bool is_time = !record->stalls || quiet_ms >= (int64_t)LEAST_OPEN_MS << MIN(record->stalls - 1, MOST_ROUNDS);
+        return !record->tells_of_stall && is_time ? WARNING_RAISE : WARNING_WAIT;
+    }
     if (!facts->forecast.has_end || facts->forecast.left_ms > HORIZON_MS)
         return record->is_open && quiet_ms >= LEAST_OPEN_MS ? WARNING_WITHDRAW : WARNING_WAIT;
     bool is_due = is_near || (facts->room_share <= MOST_HASTY_ROOM_SHARE && facts->forecast.left_ms <= DELIVERY_MS);
@@ -25,6 +29,7 @@ enum warning_step warning_policy_decide(struct warning_record *record, const str
 void warning_policy_note(struct warning_record *record, const struct warning_facts *facts, enum warning_step step) {
     record->is_open = step == WARNING_RAISE;
     record->said_at_ms = facts->now_ms;
-    record->has_told_of_stall |= facts->is_stalled;
+    record->tells_of_stall = facts->is_stalled;
+    record->stalls += facts->is_stalled;
     if (record->is_open) record->room_share = MAX(facts->room_share, LAST_ROOM_SHARE / 2);
 }

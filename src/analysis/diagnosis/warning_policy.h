@@ -6,11 +6,12 @@
 
 /* What has been said about one limit. Zero is nothing. */
 struct warning_record {
-    bool is_open;       /* the last word was a warning */
-    double room_share;  /* at that warning; 0 before the first, and once it is forgotten */
-    int64_t said_at_ms; /* the warning, or its withdrawal */
-    bool has_told_of_stall;
-    int64_t rounds; /* how often it has been forgotten */
+    bool is_open;        /* the last word was a warning */
+    double room_share;   /* at that warning; 0 before the first, and once it is forgotten */
+    int64_t said_at_ms;  /* the warning, or its withdrawal */
+    bool tells_of_stall; /* the last word was a warning of one */
+    int64_t stalls;      /* that were warned of */
+    int64_t rounds;      /* how often it has been forgotten */
 };
 
 struct warning_facts {

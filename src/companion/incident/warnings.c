@@ -81,7 +81,7 @@ static void watch_memory(struct companion_state *state, bool has_holder) {
     if (!step && !(warnings->memory.is_open && (has_holder || warnings->lacks_line))) return;
     /* A stall may leave no room for ever. The memory that the last warning took is still ours, and serves for one more.
      */
-    if (!incident_builder_has_room() && !(step && facts.is_stalled && warnings->memory.is_open)) return;
+    if (!incident_builder_has_room() && !(step && facts.is_stalled && warnings->memory.said_at_ms)) return;
     struct incident_builder *builder = new_builder(state, WARNING_OF_MEMORY, step);
     if (!step && !has_holder && !incident_builder_look(builder).has_culprit) {
         incident_builder_free(builder);

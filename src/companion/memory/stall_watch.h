@@ -14,6 +14,8 @@ struct stall_watch {
     } older, newer;
 };
 
+/* Of the time between two readings, lost to the limit. Pure. */
+double stall_watch_lost_share(const struct stall_reading *then, const struct stall_reading *now);
 /* After each new point of the account, whose stall it sets. `directory` is the cgroup's that has the limit, or NULL. */
 void stall_watch_attend(struct stall_watch *watch, const char *directory, const struct config *config,
                         struct memory_account *account);
