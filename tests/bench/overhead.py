@@ -28,7 +28,7 @@ WORKLOADS = {
     "spark": None,
     "spark-long": None,
 }
-LONG_SPARK = {"heap_mb": 4096, "rows": 20_000_000}
+LONG_SPARK = {"heap_mb": 4096, "settings": {"spark.rows": 20_000_000}}
 PLUGIN_FRAMES = rf"{tools.AGENT.name}|io\.thrashcam\."
 # Two-sided 95% points of Student's t, by degrees of freedom.
 T_POINTS = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 20: 2.09}
@@ -97,11 +97,7 @@ def run_spark(scratch, name, flags, prefix):
             sizes.append(megabytes_of(mark))
             time.sleep(5)
 
-    job = (
-        {"heap_mb": LONG_SPARK["heap_mb"], "settings": {"spark.rows": LONG_SPARK["rows"]}}
-        if name == "spark-long"
-        else {}
-    )
+    job = LONG_SPARK if name == "spark-long" else {}
     status, log = spark.run_job(scratch, "Healthy", " ".join(flags), watch, prefix, **job)
     assert status == 0, log
     return 1 / float(re.search(r"Job 0 finished.* took ([\d.]+) s", log)[1]), max(sizes, default=0)
@@ -113,9 +109,9 @@ def run_plugin():
     # So that perf can name compiled Java methods.
     flags = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"
     settings = {
+        **LONG_SPARK["settings"],
         "spark.executor.memory": f"{LONG_SPARK['heap_mb']}m",
         "spark.cores.max": 1,
-        "spark.rows": LONG_SPARK["rows"],
         "spark.jars": tools.JAR,
         "spark.driver.extraClassPath": tools.JAR,
         "spark.plugins": "io.thrashcam.SparkPlugin",
@@ -127,7 +123,7 @@ def run_plugin():
         url = clusters.start_spark_daemons(cluster, LONG_SPARK["heap_mb"])
         cluster.start("driver", spark.submission(cluster.scratch, "Healthy", url, flags, settings))
         _, worker, driver = cluster.processes
-        perf = cluster.start("perf", [*costs.perf_prefix(cluster.scratch)[:-1], "-p", f"{worker.pid},{driver.pid}"])
+        perf = cluster.start("perf", costs.perf_command(cluster.scratch, "-p", f"{worker.pid},{driver.pid}"))
         assert driver.wait(900) == 0, (cluster.scratch / "driver.log").read_text()
         wait_for(lambda: not companions_of(cluster.mark), "the executor to end")
         perf.terminate()

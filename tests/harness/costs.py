@@ -24,8 +24,12 @@ def own_account(scratch):
     return {"percent": 100 * (agent + companion) / process, "callback_us": 1000 * callbacks / max(pauses, 1)}
 
 
+def perf_command(scratch, *target):
+    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "3571", "-g", *target]
+
+
 def perf_prefix(scratch):
-    return ["perf", "record", "-q", "-o", Path(scratch) / "perf.data", "-e", "cpu-clock", "-F", "3571", "-g", "--"]
+    return perf_command(scratch, "--")
 
 
 def perf_percents(scratch, pattern):
