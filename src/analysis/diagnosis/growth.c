@@ -139,7 +139,7 @@ enum growth growth_judge(const struct trend *trend, struct root root) {
     default: break;
     }
     if (is_level) return GROWTH_LEVEL;
-    return trend->shape == TREND_RISING && !trend->turns_over ? GROWTH_ACCUMULATING : GROWTH_UNDECIDED;
+    return trend_is_piling_up(trend) ? GROWTH_ACCUMULATING : GROWTH_UNDECIDED;
 }
 
 const char *growth_name(enum growth growth) {

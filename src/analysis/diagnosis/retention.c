@@ -140,12 +140,17 @@ static bool is_blamed(const struct retention *retention, const struct holdings_s
     return row->samples.count && retention->culprit != NO_SITE && key == retention->sites.items[retention->culprit].key;
 }
 
+static bool is_notable_other(const struct retention *retention, const struct holdings_source *source,
+                             const struct holding *row) {
+    return !is_blamed(retention, source, row) && has_share(&retention->rows, row->bytes, LEAST_LEAK_SHARE);
+}
+
 /* Beside a holding that is level, any other that may be growing could be what filled the heap. Beside one that grows,
  * only a larger one whose trend is not known could. */
 static void find_others(struct retention *out, const struct holdings_source *source) {
     bool has_risen = trend_has_risen(&out->blamed->trend);
     for (const struct holding *row = out->rows.items; row < ARRAY_END(out->rows) && !out->rival; row++) {
-        if (is_blamed(out, source, row) || !has_share(&out->rows, row->bytes, LEAST_LEAK_SHARE)) continue;
+        if (!is_notable_other(out, source, row)) continue;
         bool is_larger = row->bytes > out->blamed->bytes;
         bool is_cleared = row->trend.shape == TREND_LEVEL || row->root.life == LIFE_CALL;
         if (has_risen ? is_larger && row->trend.shape == TREND_UNKNOWN : !is_cleared) {
@@ -161,10 +166,9 @@ static void find_others(struct retention *out, const struct holdings_source *sou
 static const struct holding *find_fellow(const struct retention *retention, const struct holdings_source *source) {
     const holding_array *rows = &retention->rows;
     for (const struct holding *row = rows->items; row < ARRAY_END(*rows); row++) {
-        if (is_blamed(retention, source, row) || !has_share(rows, row->bytes, LEAST_LEAK_SHARE)) continue;
+        if (!is_notable_other(retention, source, row)) continue;
         bool is_apart = row->holder || retention->blamed->holder;
-        if (is_apart && row->root.life != LIFE_CALL && row->trend.shape == TREND_RISING && !row->trend.turns_over)
-            return row;
+        if (is_apart && row->root.life != LIFE_CALL && trend_is_piling_up(&row->trend)) return row;
     }
     return NULL;
 }

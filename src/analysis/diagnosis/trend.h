@@ -55,6 +55,11 @@ static inline bool trend_has_risen(const struct trend *trend) {
     return trend->shape == TREND_RISING || trend->shape == TREND_BLOCKED;
 }
 
+/* Whether it rises now, and keeps what it gains. */
+static inline bool trend_is_piling_up(const struct trend *trend) {
+    return trend->shape == TREND_RISING && !trend->turns_over;
+}
+
 /* Whether it has gained bit by bit over the program's work, as a leak does, and not in one go. */
 static inline bool trend_is_steady(const struct trend *trend) {
     return trend_has_risen(trend) && !trend->is_load;

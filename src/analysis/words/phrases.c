@@ -78,6 +78,10 @@ void words_work_in_flight(const struct words *w) {
     buffer_add_text(w->out, ", and each frees its part when it ends");
 }
 
+double words_percent(int64_t part, int64_t whole) {
+    return 100 * (double)part / (double)MAX(whole, 1);
+}
+
 double words_percent_full(const struct words *w) {
-    return 100 * (double)w->diagnosis->live.used_bytes / (double)MAX(w->evidence->jvm.max_heap_bytes, 1);
+    return words_percent(w->diagnosis->live.used_bytes, w->evidence->jvm.max_heap_bytes);
 }

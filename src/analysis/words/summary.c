@@ -16,10 +16,6 @@ static const char *text_of(const struct words *w, uint32_t id) {
     return profile_text(w->evidence->profile, id);
 }
 
-static double percent(int64_t part, int64_t whole) {
-    return 100 * (double)part / (double)MAX(whole, 1);
-}
-
 /* Says nothing without a site. */
 static void say_at(const struct words *w, const char *before, const struct site *site) {
     if (!site || !site->frame) return;
@@ -38,7 +34,7 @@ static const struct site *failing_site(const struct words *w) {
 static void say_spread(const struct words *w) {
     buffer_printf(w->out, "The heap is %.0f%% full, but no one line or caller dominates", words_percent_full(w));
     say_at(w, ": the largest, ", heap_site(w, 0));
-    buffer_printf(w->out, ", holds %.0f%%", percent(heap_site(w, 0)->value, w->diagnosis->live.bytes));
+    buffer_printf(w->out, ", holds %.0f%%", words_percent(heap_site(w, 0)->value, w->diagnosis->live.bytes));
 }
 
 static void say_no_line(const struct words *w) {
@@ -69,7 +65,7 @@ static void say_line(const struct words *w, const struct site *site) {
     if (retention->caller) buffer_printf(w->out, ", on %zu lines%s", retention->lines.count, has_holder ? "" : ",");
     if (has_holder) return;
     buffer_printf(w->out, " hold %s, %.0f%% of the live heap", text_bytes(site->value).text,
-                  percent(site->value, w->diagnosis->live.bytes));
+                  words_percent(site->value, w->diagnosis->live.bytes));
     if (w->diagnosis->trend.shape != TREND_RISING) return;
     buffer_add_text(w->out, ", and are still growing by ");
     words_rate(w->out, w->diagnosis->trend.bytes_per_second);
@@ -133,7 +129,8 @@ static void say_churn(const struct words *w) {
     if (!site) buffer_add_text(w->out, "; there are too few samples to say where");
     say_at(w, ": ", site);
     if (site)
-        buffer_printf(w->out, " allocates %.0f%% of it", percent(site->value, blame_total(&w->diagnosis->callers)));
+        buffer_printf(w->out, " allocates %.0f%% of it",
+                      words_percent(site->value, blame_total(&w->diagnosis->callers)));
 }
 
 static void say_explicit_gc(const struct words *w) {
@@ -183,7 +180,8 @@ static void say_threads(const struct words *w) {
         buffer_printf(w->out, " beside its %" PRId64, w->evidence->process.thread_total);
     say_largest_pool(w);
     if (site)
-        buffer_printf(w->out, ": %.0f%% of those alive", percent(site->value, blame_total(&w->diagnosis->callers)));
+        buffer_printf(w->out, ": %.0f%% of those alive",
+                      words_percent(site->value, blame_total(&w->diagnosis->callers)));
     say_at(w, " were started from ", site);
     if (!site)
         say_at(w, "; who started them is not known, and the start that happened to fail was in ", failing_site(w));
@@ -196,7 +194,7 @@ static void say_mappings(const struct words *w) {
     buffer_add_text(w->out, " memory mappings that vm.max_map_count allows");
     if (!site) return;
     buffer_printf(w->out, ". About %.0f%% of them are files mapped",
-                  MIN(percent(site->value, w->evidence->process.mappings), 100));
+                  MIN(words_percent(site->value, w->evidence->process.mappings), 100));
     say_at(w, " from ", site);
 }
 

@@ -36,6 +36,7 @@ void words_site(const struct words *words, const struct site *site);
 void words_holding(const struct words *words, const struct holding *row);
 /* A clause on how many tasks hold what is blamed, and how much each has. */
 void words_work_in_flight(const struct words *words);
+double words_percent(int64_t part, int64_t whole);
 /* How much of the largest heap was in use after the last collection. */
 double words_percent_full(const struct words *words);
 /* "1,093,120". */
