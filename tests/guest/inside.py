@@ -6,6 +6,7 @@ It leaves NUMBER/result.json, NUMBER/log and the store's objects in NUMBER/store
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import ssl
@@ -63,7 +64,7 @@ def watch(process, group, run, log):
     deadline = time.monotonic() + run["seconds"]
     change, until = run["change"], run["until"]
     while process.poll() is None and time.monotonic() < deadline:
-        if until and until in log.read_text(errors="replace"):
+        if until and re.search(until, log.read_text(errors="replace"), re.DOTALL):
             deadline, until = time.monotonic() + DELIVERY_S, ""
         if change and read_number(group / "memory.current") >= change["at_bytes"]:
             write_files(group, change["files"])

@@ -27,7 +27,7 @@ class Run:
     spare_bytes: int | None = None
     version: int = 2  # one guest's runs must all have the same
     change: dict | None = None  # more `files` to write, once it has `at_bytes`
-    until: str = ""  # it is ended a while after its log has this
+    until: str = ""  # it is ended a while after its log matches this
     seconds: int = 240
 
 

@@ -2,6 +2,7 @@
 """Runs JVMs at their memory limits under a real kernel, in qemu, and checks their exits and their reports."""
 
 import argparse
+import itertools
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,12 @@ def has_limit(result, megabytes, source="cgroup"):
     return (memory.get("limit_bytes"), memory.get("limit_source")) == (megabytes * MB, source)
 
 
+def count_stalls(result):
+    """Reports in a row that tell of a stall count as one."""
+    tells = (bool(report["memory"]["stall"]) for report in result.reports)
+    return sum(is_stalled for is_stalled, _ in itertools.groupby(tells))
+
+
 def limits(_options):
     death = heap_flags("Serial", 64, *ENDING_FLAGS["exit-on-oom"])
     unread_file = tools.default_home() / "jmods/java.base.jmod"
@@ -98,6 +105,20 @@ def limits(_options):
                 seconds=90,
             ),
             lambda result: has_limit(result, 136) and result.reports[-1]["memory"]["stall"] and not result.oom_kills,
+        ),
+        "a stall that returns": (
+            Run(
+                f"com.acme.Squeezed 100 {unread_file} 25",
+                SQUEEZED,
+                {"memory.max": 136 * MB, **GROUP_KILL},
+                until="has stalled.*has stalled",
+                seconds=150,
+            ),
+            lambda result: count_stalls(result) == 2 and result.status is None,
+        ),
+        "a healthy reader that fills the page cache": (
+            Run(f"com.acme.Checksums {unread_file} 40", SQUEEZED, {"memory.max": 48 * MB, **GROUP_KILL}),
+            lambda result: result.status == 0 and result.peak_bytes >= 48 * MB and not result.reports,
         ),
         "half a core": (
             Run(HEAP_LEAK, death, {"cpu.max": "50000 100000"}),

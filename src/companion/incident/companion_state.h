@@ -26,6 +26,7 @@ struct warnings {
     char *open_id; /* of the last warning, unless it has been withdrawn */
     enum warning_subject open_subject;
     bool lacks_line, suspects_heap, has_walked;
+    bool has_kept_memory; /* malloc has not given back what the last warning took */
 };
 
 /* A heap dump that is planned, and not yet queued. */

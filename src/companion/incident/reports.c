@@ -134,4 +134,5 @@ void reports_send_final(struct companion_state *state) {
     state->open = NULL;
     /* What a report took counts against the worker's limit, and malloc would keep it. */
     malloc_trim(0);
+    state->warnings.has_kept_memory = false;
 }

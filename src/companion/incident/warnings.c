@@ -55,6 +55,7 @@ static void send_warning(struct companion_state *state, struct incident_builder 
         is_rising && outlook->is_native && !outlook->has_culprit && state->jvm.config.memory.hooks;
     if (is_rising) consider_walk(state, outlook, is_near);
     incident_builder_free(builder);
+    state->warnings.has_kept_memory = true;
 }
 
 static struct warning_facts facts_of(const struct companion_state *state, const struct memory_account *account,
@@ -79,9 +80,8 @@ static void watch_memory(struct companion_state *state, bool has_holder) {
     struct warning_facts facts = facts_of(state, &watch->account, watch->forecast);
     enum warning_step step = warning_policy_decide(&warnings->memory, &facts);
     if (!step && !(warnings->memory.is_open && (has_holder || warnings->lacks_line))) return;
-    /* A stall may leave no room for ever. The memory that the last warning took is still ours, and serves for one more.
-     */
-    if (!incident_builder_has_room() && !(step && facts.is_stalled && warnings->memory.said_at_ms)) return;
+    /* A stall may leave no room for ever, but what the last warning took serves for one more. */
+    if (!incident_builder_has_room() && !(step && facts.is_stalled && warnings->has_kept_memory)) return;
     struct incident_builder *builder = new_builder(state, WARNING_OF_MEMORY, step);
     if (!step && !has_holder && !incident_builder_look(builder).has_culprit) {
         incident_builder_free(builder);
