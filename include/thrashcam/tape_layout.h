@@ -362,12 +362,12 @@ struct tape_progress {
     char dump_path[4096], dump_key[1024];
     _Atomic uint32_t watchdog_wakeup, companion_wakeup;
     _Atomic int32_t companion_pid;
-    _Atomic uint32_t companion_life;   /* a robust futex: the kernel sets TAPE_COMPANION_DIED in it */
-    _Atomic int64_t named_evidence_ns; /* the `evidence_ns` of the last thread dump that it has read */
-    _Atomic uint32_t has_paged;        /* for a warning */
-    _Atomic int32_t relay_port;        /* that it receives on; 0 until it has tried, and -1 if it cannot */
-    _Atomic uint32_t notice_count;
-    _Atomic uint32_t id_number; /* the last incident that was given an id, and the time in that */
+    _Atomic uint32_t companion_life;            /* a robust futex: the kernel sets TAPE_COMPANION_DIED in it */
+    _Atomic int64_t named_evidence_ns;          /* the `evidence_ns` of the last thread dump that it has read */
+    _Atomic uint32_t has_paged;                 /* for a warning */
+    _Atomic int32_t relay_port;                 /* that it receives on; 0 until it has tried, and -1 if it cannot */
+    _Atomic uint32_t notice_count, news_wakeup; /* the second wakes the adapter that reads the notices */
+    _Atomic uint32_t id_number;                 /* the last incident that was given an id, and the time in that */
     _Atomic int64_t id_wall_ns;
     _Atomic int64_t warned_wall_s; /* the time in the last warning's id */
 };

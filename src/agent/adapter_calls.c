@@ -1,10 +1,12 @@
-/* What the jar's adapters ask of a running agent. They pass messages to and from the companion, and never block. */
+/* What the jar's adapters ask of a running agent. They pass messages to and from the companion. Only the wait for news
+ * blocks, on a thread of ours. */
 #include "agent/agent.h"
 #include "agent/companion_link.h"
 #include "agent/endings.h"
 #include "agent/jvm/class_maps.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/base/wakeup.h"
 
 #include <string.h>
 
@@ -54,6 +56,21 @@ JNIEXPORT jbyteArray JNICALL Java_io_thrashcam_Agent_nextNotice0(JNIEnv *jni, jc
     (*jni)->SetByteArrayRegion(jni, bytes, 0, length, (const jbyte *)notice.text);
     next++;
     return bytes;
+}
+
+static wakeup_word *news_wakeup(void) {
+    static wakeup_word without_tape;
+    return agent.tape ? &agent.tape->progress.news_wakeup : &without_tape;
+}
+
+JNIEXPORT void JNICALL Java_io_thrashcam_Agent_awaitNews0(JNIEnv *jni, jclass type, jlong timeout_ns) {
+    (void)jni, (void)type;
+    wakeup_wait(news_wakeup(), timeout_ns);
+}
+
+JNIEXPORT void JNICALL Java_io_thrashcam_Agent_signalNews0(JNIEnv *jni, jclass type) {
+    (void)jni, (void)type;
+    wakeup_send(news_wakeup());
 }
 
 /* Text that does not fit is left out whole, since half of a URL may hide where its credentials end. */

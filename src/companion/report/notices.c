@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/base/wakeup.h"
 #include "companion/report/termination.h"
 #include "delivery/relay_message.h"
 #include "delivery/sender.h"
@@ -61,6 +62,7 @@ void notices_post(struct tape *tape, const char *fields, const char *place) {
     text_copy(notice.text, sizeof notice.text, line.data);
     uint32_t number = tape->progress.notice_count++;
     tape_ring_write(tape->notices, number, &notice);
+    wakeup_send(&tape->progress.news_wakeup);
     buffer_free(&line);
 }
 

@@ -124,6 +124,14 @@ public final class Agent {
     /** The next notice's line, or null. For one thread at a time. */
     static native byte[] nextNotice0();
 
+    /**
+     * Returns once a notice or {@link #signalNews0} has come since it last returned, or at the
+     * timeout, or spuriously. For one thread at a time.
+     */
+    static native void awaitNews0(long timeoutNanos);
+
+    static native void signalNews0();
+
     /** Replaces a slot's note about the job, or with null removes it. */
     static native void note0(int slot, byte[] line);
 

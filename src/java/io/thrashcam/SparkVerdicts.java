@@ -29,6 +29,9 @@ import java.util.regex.Pattern;
 final class SparkVerdicts extends SparkListener implements Runnable {
     private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
+    /** While no failure waits, notices and failures wake the thread by themselves. */
+    private static final long IDLE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
     /**
      * How long a failure waits for the report of the executor's end, before an earlier one is used.
      */
@@ -84,7 +87,7 @@ final class SparkVerdicts extends SparkListener implements Runnable {
         if (isFromMemory
                 || (reason instanceof ExecutorLostFailure
                         && ((ExecutorLostFailure) reason).exitCausedByApp())) {
-            failures.putIfAbsent(end.taskInfo().executorId(), System.nanoTime());
+            noteFailure(end.taskInfo().executorId());
         }
     }
 
@@ -93,8 +96,13 @@ final class SparkVerdicts extends SparkListener implements Runnable {
         String reason = String.valueOf(removal.reason());
         if (!reason.startsWith("Executor killed by driver")
                 && !reason.startsWith("Executor decommission")) {
-            failures.putIfAbsent(removal.executorId(), System.nanoTime());
+            noteFailure(removal.executorId());
         }
+    }
+
+    private void noteFailure(String executor) {
+        failures.putIfAbsent(executor, System.nanoTime());
+        Agent.signalNews0();
     }
 
     @Override
@@ -105,8 +113,7 @@ final class SparkVerdicts extends SparkListener implements Runnable {
     @Override
     public void run() {
         while (!isFinished) {
-            LockSupport.parkNanos(LOOK_NANOS);
-            Thread.interrupted();
+            Agent.awaitNews0(failures.isEmpty() ? IDLE_NANOS : LOOK_NANOS);
             try {
                 look();
             } catch (OutOfMemoryError expected) {
@@ -119,6 +126,7 @@ final class SparkVerdicts extends SparkListener implements Runnable {
     /** Spark has stopped its listener bus by now, but not yet closed the event log. */
     void finish() {
         isFinished = true;
+        Agent.signalNews0();
         long start = System.nanoTime();
         while (look() && System.nanoTime() - start < PATIENCE_NANOS + LOOK_NANOS) {
             LockSupport.parkNanos(LOOK_NANOS);
