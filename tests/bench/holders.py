@@ -1,12 +1,13 @@
 #!/usr/bin/python3
 """Measures a heap walk's pause and memory, beside a full collection, a heap dump and JFR's paths to GC roots in the
-same JVM."""
+same JVM. It fails if a row misses a target."""
 
 import argparse
 import contextlib
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,7 @@ HOLDERS = {
 MB_PER_MILLION = 40
 MB_PER_MILLION_STRINGS = 60
 WALKS = 3
+MOST_OF_COLLECTION, MOST_OF_DUMP = 1 / 2, 1 / 8
 JFR_PATIENCE_S = 20
 
 
@@ -88,6 +90,7 @@ def measure_jfr(jvm, log):
 
 
 def measure(structure, millions, options):
+    """Prints the row, and returns the targets that it misses."""
     with_jfr = not options.no_jfr
     heap_mb = max(int(millions * (MB_PER_MILLION_STRINGS if structure == "strings" else MB_PER_MILLION)), 64)
     settings = {
@@ -104,13 +107,17 @@ def measure(structure, millions, options):
             jvm.wait_for_line("READY", timeout=600)
             walk_s, extra_mb = measure_walk(jvm, log, structure)
             collection_s = measure_collection(jvm, log)
+            allowed_mb = 24 + 0.02 * heap_mb
+            is_met = {"collection": walk_s <= MOST_OF_COLLECTION * collection_s, "memory": extra_mb <= allowed_mb}
             line = f"{structure}, {millions:g} million objects: walk {walk_s:.2f} s; "
             line += f"full collection {collection_s:.2f} s ({walk_s / collection_s:.2f} of it); "
             if not options.no_dump:
                 dump_s, bare_s = measure_dump(jvm, log)
                 line += f"dump {dump_s:.2f} s ({walk_s / dump_s:.2f}), or {bare_s:.2f} s with -all; "
+                is_met["dump"] = walk_s <= MOST_OF_DUMP * dump_s
             jfr = measure_jfr(jvm, log) if with_jfr else "not run"
-            print(f"{line}{extra_mb:.0f} MB of {24 + 0.02 * heap_mb:.0f} allowed; JFR {jfr}", flush=True)
+            print(f"{line}{extra_mb:.0f} MB of {allowed_mb:.0f} allowed; JFR {jfr}", flush=True)
+    return [f"{target} for {structure} at {millions:g}" for target, holds in is_met.items() if not holds]
 
 
 def main():
@@ -123,9 +130,11 @@ def main():
     parser.add_argument("--no-dump", action="store_true")
     parser.add_argument("--cores", type=int, help="that the JVM, and so the walk, may use")
     options = parser.parse_args()
+    missed = []
     for millions in options.millions:
         for structure in options.structure:
-            measure(structure, millions, options)
+            missed += measure(structure, millions, options)
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
 
 
 if __name__ == "__main__":
