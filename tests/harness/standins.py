@@ -48,6 +48,9 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.connection.close()
+        elif len(body) < length:
+            # The sender died part of the way through, and a real store keeps nothing of that.
+            self.close_connection = True
         elif fault == "silence":
             owner.stopped.wait()
         elif fault == "lost reply":
